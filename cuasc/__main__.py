@@ -1,0 +1,3 @@
+from cuasc.cli import main
+
+main()

@@ -1,0 +1,109 @@
+"""Checks Python values against a kernel's parameters, and packs them as the host program would."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cuasc.api.arrays import address_of, as_array
+from cuasc.ir.nodes import Kernel, Parameter
+from cuasc.numerics.types import DTYPES, Array, is_float
+
+
+class ArgumentPacker:
+    def __init__(self, kernel: Kernel, values: Sequence[object]) -> None:
+        wanted = kernel.parameters
+        if len(values) != len(wanted):
+            names = ", ".join(parameter.name for parameter in wanted)
+            raise TypeError(f"{kernel.name} takes {len(wanted)} arguments ({names}), but got {len(values)}")
+        self._kernel = kernel.name
+        self.arrays: dict[str, Array] = {}
+        self.packed = bytearray(kernel.argument_bytes)
+        for parameter, value in zip(wanted, values, strict=True):
+            slot = np.ndarray((), parameter.dtype, self.packed, parameter.offset)
+            if parameter.is_pointer:
+                slot[...] = self._pointer(parameter, value)
+            else:
+                self._fill(slot, parameter.name, value)
+
+    def _subject(self, name: str) -> str:
+        return f"argument {name} of {self._kernel}"
+
+    def _pointer(self, parameter: Parameter, value: object) -> int:
+        if value is None:
+            return 0
+        subject, array = f"{self._subject(parameter.name)} ({parameter.spelling})", self._array(parameter.name, value)
+        if array is None:
+            raise TypeError(f"{subject} must be an array or None, not {type(value).__name__}")
+        if parameter.pointee and array.dtype != DTYPES[parameter.pointee]:
+            raise TypeError(f"{subject} must have dtype {parameter.pointee}, not {array.dtype}")
+        return address_of(array)
+
+    def _array(self, name: str, value: object) -> Array | None:
+        try:
+            array = as_array(value)
+        except (BufferError, RuntimeError, ImportError) as error:
+            raise TypeError(f"{self._subject(name)} cannot be shared through DLPack: {error}") from None
+        if array is None:
+            return None
+        if array.dtype.hasobject or not array.dtype.isnative:
+            raise TypeError(f"{self._subject(name)} has dtype {array.dtype}, which a kernel cannot read")
+        if not array.flags.c_contiguous:
+            raise ValueError(f"{self._subject(name)} is not contiguous in C order; pass a contiguous copy")
+        self.arrays[name] = array
+        return array
+
+    def _fill(self, slot: Array, name: str, value: Any) -> None:
+        if slot.ndim:
+            if not isinstance(value, Sequence | np.ndarray) or len(value) != len(slot):
+                raise TypeError(f"{self._subject(name)} must be a sequence of {len(slot)} values")
+            for index, item in enumerate(value):
+                self._fill(slot[index, ...], f"{name}[{index}]", item)
+        elif slot.dtype.names is not None:
+            self._fill_struct(slot, name, value)
+        elif slot.dtype == np.uint64 and "." in name and not isinstance(value, numbers.Number):  # a pointer member
+            slot[...] = self._pointer(Parameter(name, "a pointer or uint64_t", 0, slot.dtype), value)
+        else:
+            slot[...] = self._number(name, slot.dtype, value)
+
+    def _fill_struct(self, slot: Array, name: str, value: Any) -> None:
+        if isinstance(value, np.void | np.ndarray) and value.dtype.names is not None and value.size == 1:
+            record = np.asarray(value).reshape(())
+            value = {field: record[field][()] for field in value.dtype.names}
+        if not isinstance(value, Mapping):
+            raise TypeError(
+                f"{self._subject(name)} is a struct: pass a dict or a NumPy record, not {type(value).__name__}"
+            )
+        fields = slot.dtype.fields
+        # Of the members of a union, one is enough.
+        missing = [
+            field for field in fields if all(fields[field][1] != fields[given][1] for given in value if given in fields)
+        ]
+        for problem, names in (("has no member", [key for key in value if key not in fields]), ("lacks", missing)):
+            if names:
+                raise TypeError(
+                    f"{self._subject(name)} {problem} {', '.join(map(str, names))}; it has {', '.join(fields)}"
+                )
+        for field, item in value.items():
+            self._fill(slot[field], f"{name}.{field}", item)
+
+    def _number(self, name: str, dtype: np.dtype[Any], value: Any) -> Any:
+        value = value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+        if is_float(dtype):
+            if not (isinstance(value, numbers.Real) or (isinstance(value, np.generic) and is_float(value.dtype))):
+                raise TypeError(f"{self._subject(name)} must be a number, not {type(value).__name__}")
+            with np.errstate(over="ignore"):
+                return np.asarray(value if isinstance(value, np.generic) else float(value)).astype(dtype)
+        if not isinstance(value, numbers.Integral | np.bool_):
+            raise TypeError(f"{self._subject(name)} must be an integer, not {type(value).__name__}")
+        lowest, highest = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if not lowest <= int(value) <= highest:
+            raise OutOfRange(f"{self._subject(name)} is {value}, which does not fit in {dtype} ({lowest} to {highest})")
+        return int(value)
+
+
+class OutOfRange(OverflowError, ValueError):
+    """Either is what a caller might catch for an integer that does not fit."""

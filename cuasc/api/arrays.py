@@ -1,0 +1,100 @@
+"""Makes a caller's arrays the GM of one launch. An array's address in the kernel is its own real address."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cuasc.backend import Backend
+from cuasc.backend.gpu import device_bytes
+from cuasc.backend.host import host_bytes
+from cuasc.chips import BLOCK_BYTES
+from cuasc.machine.memory import GlobalMemory, Region
+from cuasc.numerics.types import Array
+
+_DLPACK_CUDA = (2, 13)  # device memory, managed memory
+_ALIGNMENT = 16
+
+
+def as_array(value: object) -> Array | None:
+    """A NumPy or CuPy view of the value, if it is an array of any kind."""
+    if isinstance(value, np.ndarray) or ("cupy" in sys.modules and isinstance(value, sys.modules["cupy"].ndarray)):
+        return value
+    if not (hasattr(value, "__dlpack__") and hasattr(value, "__dlpack_device__")):
+        return None
+    if value.__dlpack_device__()[0] in _DLPACK_CUDA:
+        import cupy
+
+        return cupy.from_dlpack(value)
+    return np.from_dlpack(value)  # type: ignore[arg-type]
+
+
+def address_of(array: Array) -> int:
+    return array.ctypes.data if isinstance(array, np.ndarray) else array.data.ptr
+
+
+@dataclass
+class _Span:
+    """Arrays that overlap, and so must be one allocation."""
+
+    names: list[str]
+    arrays: list[Array]
+    start: int
+    end: int
+
+    @property
+    def writable(self) -> bool:
+        return any(not isinstance(array, np.ndarray) or array.flags.writeable for array in self.arrays)
+
+    def view(self) -> Array:
+        view = host_bytes if isinstance(self.arrays[0], np.ndarray) else device_bytes
+        return view(self.start, self.end - self.start, self.arrays)
+
+
+class BoundArrays:
+    """An array on the backend's device is used in place. Any other is copied in, and back by `finish`."""
+
+    def __init__(self, arrays: dict[str, Array], backend: Backend) -> None:
+        self._copies: list[tuple[Array, Array]] = []
+        self.memory = GlobalMemory([self._region(span, backend) for span in _spans(arrays)])
+
+    def _region(self, span: _Span, backend: Backend) -> Region:
+        data = own = span.view()
+        if not isinstance(own, backend.xp.ndarray):
+            skew = span.start % _ALIGNMENT
+            data = backend.allocate(skew + own.size)[skew:]
+            _copy(data, own)
+            if span.writable:
+                self._copies.append((own, data))
+        name = f"argument {' and '.join(span.names)}"
+        return Region(
+            name, span.start, own.size, data, backend, span.writable, slack=-own.size % BLOCK_BYTES + BLOCK_BYTES
+        )
+
+    def finish(self) -> None:
+        for own, data in self._copies:
+            _copy(own, data)
+
+
+def _copy(target: Any, source: Any) -> None:
+    if isinstance(target, np.ndarray):
+        target[...] = source.get()
+    else:
+        target.set(source)
+
+
+def _spans(arrays: dict[str, Array]) -> list[_Span]:
+    spans: list[_Span] = []
+    for name, array in sorted(arrays.items(), key=lambda item: address_of(item[1])):
+        start = address_of(array)
+        if not array.nbytes:
+            continue
+        if not spans or start >= spans[-1].end:
+            spans.append(_Span([], [], start, start))
+        spans[-1].names.append(name)
+        spans[-1].arrays.append(array)
+        spans[-1].end = max(spans[-1].end, start + array.nbytes)
+    return spans

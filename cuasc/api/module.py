@@ -1,0 +1,158 @@
+"""`cuasc.compile`, and the modules and kernels that it returns."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from cuasc.api.arguments import ArgumentPacker
+from cuasc.api.arrays import BoundArrays
+from cuasc.backend import select_backend
+from cuasc.cache import Cache
+from cuasc.chips import find_chip
+from cuasc.diagnostics import Diagnostic, KernelFault, KernelWarning, Reporter, UsageError, notify
+from cuasc.frontend.build import build_module
+from cuasc.frontend.sources import Source
+from cuasc.ir import nodes
+from cuasc.machine.launch import Config, Environment, Launch
+from cuasc.machine.loaded import LoadedModule
+from cuasc.machine.watchdog import Deadline, run_to_end
+from cuasc.options import BuildOptions, RunOptions
+
+PathLike = str | os.PathLike[str]
+SOURCE_NAME = "source.asc"
+
+_TYPE_ALIASES = {
+    "half": "_Float16", "bfloat16_t": "__bf16", "int8_t": "signed char", "uint8_t": "unsigned char",
+    "int16_t": "short", "int32_t": "int", "int64_t": "long",
+    "uint16_t": "unsigned short", "uint32_t": "unsigned int", "uint64_t": "unsigned long",
+}
+
+_notify_once = functools.cache(notify)
+
+
+def compile(
+    *paths: PathLike,
+    source: str | None = None,
+    defines: Mapping[str, object] | Iterable[str] | None = None,
+    include_dirs: Iterable[PathLike] | None = None,
+    arch: str | None = None,
+    soc: str | None = None,
+    enable_simt: bool = False,
+    backend: str | None = None,
+    allow: Iterable[str] | None = None,
+    timeout: float | None = None,
+) -> Module:
+    """Compile the kernels in these files, or in the text `source`. No `main()` is needed.
+
+    Raises `CompileError`. `timeout` is in seconds, for each launch.
+    """
+    if not paths and source is None:
+        raise UsageError("give the files to compile, or source=")
+    folders = tuple(map(Path, _several(include_dirs)))
+    build = BuildOptions(find_chip(arch, soc), _macros(defines), folders, enable_simt)
+    run = RunOptions(backend, tuple(_several(allow)), timeout)
+    sources = [Source.read(Path(path), folders) for path in paths]
+    if source is not None:
+        sources.append(Source(Path(SOURCE_NAME), source.encode(), folders))
+    cache = Cache(_notify_once)
+    chosen = select_backend(run.backend, cache, _notify_once)
+    return Module([LoadedModule(build_module(unit, build, cache), chosen) for unit in sources], build, run)
+
+
+def _several(values: Iterable[Any] | PathLike | None) -> list[Any]:
+    return [values] if isinstance(values, str | os.PathLike) else list(values or ())
+
+
+def _macros(defines: Mapping[str, object] | Iterable[str] | None) -> tuple[str, ...]:
+    if not isinstance(defines, Mapping):
+        return tuple(_several(defines))
+    spelled = {name: int(value) if isinstance(value, bool) else value for name, value in defines.items()}
+    return tuple(name if value is None else f"{name}={value}" for name, value in spelled.items())
+
+
+class Module:
+    """Compiled kernels. Get one as `module.name`, or as `module["name<float>"]` for a template instance."""
+
+    def __init__(self, units: list[LoadedModule], build: BuildOptions, run: RunOptions) -> None:
+        self._kernels = [Kernel(unit, kernel, build, run) for unit in units for kernel in unit.module.kernels.values()]
+
+    def __getitem__(self, name: str) -> Kernel:
+        for spell in (_canonical, lambda full: _canonical(full).partition("<")[0]):
+            found = [kernel for kernel in self._kernels if _canonical(name) in map(spell, kernel._names)]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise KeyError(f"{name} could be any of {', '.join(map(repr, found))}")
+        known = ", ".join(kernel._names[-1] for kernel in self._kernels) or "none"
+        raise KeyError(f"there is no kernel {name} (a template must be instantiated); the kernels are: {known}")
+
+    def __getattr__(self, name: str) -> Kernel:
+        if name.startswith("__") or name == "_kernels":
+            raise AttributeError(name)
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+
+    def __dir__(self) -> list[str]:
+        return [kernel._names[0] for kernel in self._kernels]
+
+    def __repr__(self) -> str:
+        return f"<cuasc module of {', '.join(dir(self)) or 'no kernels'}>"
+
+
+def _canonical(name: str) -> str:
+    """A template instance's name without the differences between what users write and what clang prints."""
+    name = re.sub(r"\w+", lambda word: _TYPE_ALIASES.get(word[0], word[0]), name)
+    return re.sub(r"\s+", "", re.sub(r"\b(\d+)[uUlL]+\b", r"\1", name))
+
+
+class Kernel:
+    """Launch it as `kernel[blocks](arguments)` or `kernel[blocks, dynamic_ub_bytes](arguments)`."""
+
+    def __init__(self, loaded: LoadedModule, kernel: nodes.Kernel, build: BuildOptions, run: RunOptions) -> None:
+        self._loaded, self._kernel, self._build, self._run = loaded, kernel, build, run
+        self._names = (kernel.name, kernel.qualified_name)
+
+    def __repr__(self) -> str:
+        return f"<kernel {self._names[-1]}({', '.join(f'{p.spelling} {p.name}' for p in self._kernel.parameters)})>"
+
+    def __call__(self, *arguments: object) -> None:
+        raise TypeError(f"give the number of blocks first: {self._kernel.name}[blocks](...)")
+
+    def __getitem__(self, config: int | tuple[int, ...]) -> Callable[..., None]:
+        try:
+            blocks, *rest = map(operator.index, config if isinstance(config, tuple) else (config,))
+            (dynamic_ub_bytes,) = rest or (0,)
+        except (TypeError, ValueError):
+            raise TypeError(
+                f"a launch is [blocks] or [blocks, dynamic_ub_bytes], in integers, not {config!r}"
+            ) from None
+        return functools.partial(self._launch, Config((blocks, 1, 1), dynamic_ub_bytes))
+
+    def _launch(self, config: Config, *values: object) -> None:
+        packer = ArgumentPacker(self._kernel, values)
+        arrays = BoundArrays(packer.arrays, self._loaded.backend)
+        doubts: list[Diagnostic] = []
+        environment = Environment(self._build.chip, Reporter(doubts.append, self._run.allow), _print, notify)
+        try:
+            launch = Launch(environment, self._loaded, self._kernel, config, bytes(packer.packed), arrays.memory)
+            run_to_end(launch, Deadline(self._run.timeout))
+        except KernelFault as fault:
+            raise fault.with_traceback(None) from None  # the emulator's own stack says nothing about the kernel
+        finally:
+            arrays.finish()
+        for doubt in doubts:
+            warnings.warn(KernelWarning(doubt), stacklevel=2)
+
+
+def _print(text: bytes) -> None:
+    print(text.decode(errors="replace"), end="", file=sys.stdout, flush=True)

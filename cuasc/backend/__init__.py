@@ -1,0 +1,31 @@
+"""Where arrays live and array operations run: NumPy, or CuPy on an NVIDIA GPU."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from cuasc.backend.host import HOST, Backend
+from cuasc.cache import Cache
+from cuasc.diagnostics import SetupError, UsageError
+from cuasc.options import BACKENDS
+
+__all__ = ["HOST", "Backend", "select_backend"]
+
+
+def select_backend(name: str | None, cache: Cache, notify: Callable[[str], None]) -> Backend:
+    origin = "backend" if name else "CUASC_BACKEND"
+    name = name or os.environ.get("CUASC_BACKEND") or "auto"
+    if name not in BACKENDS:
+        raise UsageError(f"unknown {origin} {name!r}; choose from {', '.join(BACKENDS)}")
+    if name == "numpy":
+        return HOST
+    from cuasc.backend.gpu import CupyBackend
+
+    try:
+        return CupyBackend(cache)
+    except SetupError as problem:
+        if name == "cupy":
+            raise SetupError(f"the cupy backend cannot run: {problem}") from None
+        notify(f"running on NumPy, since {problem}")
+        return HOST

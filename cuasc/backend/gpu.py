@@ -1,0 +1,103 @@
+"""The CuPy backend. All work goes to the current stream."""
+
+from __future__ import annotations
+
+import importlib.util
+import math
+import tempfile
+from typing import Any
+
+import numpy as np
+
+from cuasc.backend.host import HOST, Backend
+from cuasc.backend.nvrtc import OPTIONS, compile_cubin
+from cuasc.cache import Cache, digest
+from cuasc.diagnostics import SetupError
+from cuasc.numerics.types import DTYPES, Array, Value, unsigned_type
+
+OLDEST_CAPABILITY = 70  # the first with 16-bit atomics and grid-constant parameters
+_CHECKSUM_CHUNK = 1 << 26
+
+
+def device_bytes(address: int, size: int, owner: object) -> Array:
+    """A view of GPU memory that `owner` keeps alive."""
+    import cupy
+
+    return cupy.ndarray((size,), np.uint8, cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(address, size, owner), 0))
+
+
+class CupyBackend(Backend):
+    name = "cupy"
+
+    def __init__(self, cache: Cache) -> None:
+        if importlib.util.find_spec("cupy") is None:
+            raise SetupError("CuPy is not installed (the cuda12 and cuda13 extras bring it)")
+        try:
+            import cupy
+
+            self.xp = cupy
+            if not cupy.cuda.is_available():
+                raise SetupError("CuPy finds no GPU")
+            self._device = cupy.cuda.Device()
+            self.capability: str = self._device.compute_capability
+        except SetupError:
+            raise
+        except Exception as error:  # a broken driver or install fails in many ways
+            reason = next(filter(str.strip, str(error).splitlines()), type(error).__name__)
+            raise SetupError(f"CuPy does not work ({reason})") from None
+        if int(self.capability) < OLDEST_CAPABILITY:
+            raise SetupError(f"the GPU's compute capability is {self.capability}, and {OLDEST_CAPABILITY} is the least")
+        self._cache = cache
+        self._kernels: dict[str, Any] = {}
+
+    def describe(self) -> str:
+        card = self.xp.cuda.runtime.getDeviceProperties(self._device.id)["name"].decode()
+        return f"CuPy {self.xp.__version__} on {card} (sm_{self.capability})"
+
+    def to_device(self, value: Value) -> Value:
+        return self.xp.asarray(value) if isinstance(value, np.ndarray) else value
+
+    def to_host(self, value: Value) -> Value:
+        return value.get() if isinstance(value, self.xp.ndarray) else value
+
+    def allocate(self, size: int) -> Array:
+        return self.xp.empty(size, np.uint8)  # its OutOfMemoryError is a MemoryError
+
+    def memory(self) -> tuple[int, int]:
+        free, total = self._device.mem_info
+        return free + self.xp.get_default_memory_pool().free_bytes(), total
+
+    def address_of(self, array: Array) -> int:
+        return array.data.ptr
+
+    def _row_indices(self, memory: Array, offsets: Array, size: int) -> tuple[Array, Array]:
+        """`memory` as the widest words that every row is made of, and each row's indices in it."""
+        width = math.gcd(8, size, self.address_of(memory), int(np.bitwise_or.reduce(offsets, axis=None)))
+        words = memory[: memory.size // width * width].view(DTYPES[unsigned_type(width)])
+        return words, self.xp.asarray(offsets // width)[..., None] + self.xp.arange(size // width)
+
+    def gather_rows(self, memory: Array, offsets: Array, size: int) -> Array:
+        words, indices = self._row_indices(memory, offsets, size)
+        return words[indices].view(np.uint8)
+
+    def scatter_rows(self, memory: Array, offsets: Array, rows: Array) -> None:
+        words, indices = self._row_indices(memory, offsets, rows.shape[-1])
+        words[indices] = rows.copy().view(words.dtype)  # the copy is aligned, and overlaps nothing
+
+    def checksum(self, memory: Array) -> bytes:
+        starts = range(0, memory.size, _CHECKSUM_CHUNK)
+        return b"".join(HOST.checksum(memory[start : start + _CHECKSUM_CHUNK].get()) for start in starts)
+
+    def synchronize(self) -> None:
+        self.xp.cuda.get_current_stream().synchronize()
+
+    def raw_kernel(self, source: str, name: str) -> Any:
+        if source not in self._kernels:
+            key = digest("cubin", source, OPTIONS, self.capability, self.xp.__version__)
+            cubin = self._cache.get_or_build(key, lambda: compile_cubin(source, self.capability).cubin)
+            # CuPy reads the file when the function is asked for, and keeps the module under the file's name.
+            with tempfile.NamedTemporaryFile(prefix=key[:16], suffix=".cubin") as file:
+                file.write(cubin)
+                file.flush()
+                self._kernels[source] = self.xp.RawModule(path=file.name).get_function(name)
+        return self._kernels[source]

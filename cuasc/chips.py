@@ -1,0 +1,103 @@
+"""Chip descriptions, and the address map that every stage shares."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from cuasc.diagnostics import UsageError
+
+KIB = 1024
+BLOCK_BYTES = 32
+WARP_SIZE = 32
+VECTOR_BYTES = 256
+
+# The windows lie below 4 MiB, where Linux maps no heap, so they never meet the address of a user's array.
+UB_START = 0x10_0000
+PRIVATE_START = 0x20_0000
+PRIVATE_BYTES = 0x10_0000
+STATIC_DATA_START = 0x1100_0000_0000
+DEVICE_HEAP_START = 0x1200_0000_0000
+DEVICE_HEAP_END = 0x2000_0000_0000
+
+
+@dataclass(frozen=True)
+class Chip:
+    soc: str
+    arch: int
+    cube_cores: int
+    vector_cores: int
+    ub_bytes: int
+    ub_reserved_bytes: int
+    cycles_per_second: int
+    l2_bytes: int
+    simt_cache_bytes: int = 0  # the least that SIMT needs left over in UB
+    max_threads: int = 0
+    default_launch_bound: int = 1024
+    max_blocks: int = 65535
+    event_ids: int = 8
+
+    @property
+    def arch_name(self) -> str:
+        return f"dav-{self.arch}"
+
+    @property
+    def has_simt(self) -> bool:
+        return self.max_threads > 0
+
+    def usable_ub_bytes(self, with_simt: bool = False) -> int:
+        return self.ub_bytes - self.ub_reserved_bytes - (self.simt_cache_bytes if with_simt else 0)
+
+
+_950 = Chip(
+    soc="Ascend950PR_9599",
+    arch=3510,
+    cube_cores=32,
+    vector_cores=64,
+    ub_bytes=256 * KIB,
+    ub_reserved_bytes=8 * KIB,
+    cycles_per_second=1_000_000_000,
+    l2_bytes=128 * KIB * KIB,
+    simt_cache_bytes=32 * KIB,
+    max_threads=2048,
+)
+_910B = Chip(
+    soc="Ascend910B3",
+    arch=2201,
+    cube_cores=20,
+    vector_cores=40,
+    ub_bytes=192 * KIB,
+    ub_reserved_bytes=0,
+    cycles_per_second=50_000_000,
+    l2_bytes=192 * KIB * KIB,
+)
+
+ARCHITECTURES = {chip.arch_name: chip for chip in (_950, _910B)}
+DEFAULT_ARCH = _950.arch_name
+SOCS = {
+    chip.soc: chip
+    for chip in (
+        _950,
+        replace(_950, soc="Ascend950PR"),
+        replace(_950, soc="Ascend950DT"),
+        replace(_910B, soc="Ascend910B1", cube_cores=24, vector_cores=48),
+        replace(_910B, soc="Ascend910B2", cube_cores=24, vector_cores=48),
+        _910B,
+        replace(_910B, soc="Ascend910B4"),
+    )
+}
+
+
+def find_chip(arch: str | None = None, soc: str | None = None) -> Chip:
+    """The chip for these options. As with the vendor's compiler, the architecture wins where the two disagree."""
+    if arch is not None and arch not in ARCHITECTURES:
+        raise UsageError(f"unknown architecture {arch!r}; the supported ones are {', '.join(ARCHITECTURES)}")
+    if soc is None:
+        return ARCHITECTURES[arch or DEFAULT_ARCH]
+    chip = next((chip for name, chip in SOCS.items() if name.lower() == soc.lower()), None)
+    if chip is None:
+        raise UsageError(f"unknown chip {soc!r}; the supported ones are {', '.join(SOCS)}")
+    return chip if arch in (None, chip.arch_name) else ARCHITECTURES[str(arch)]
+
+
+def align_up(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment

@@ -1,0 +1,52 @@
+"""The `cuasc` command. Each subcommand imports the rest of the package only when it runs."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from cuasc import __version__
+from cuasc.cli.doctor import doctor
+from cuasc.cli.examples import examples
+from cuasc.cli.run import run
+from cuasc.diagnostics import CuascError, DiagnosedError, notify
+
+INTERNAL_ERROR = 70
+
+
+@click.group(commands=[run, doctor, examples], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="cuasc")
+def cli() -> None:
+    """Run unmodified Ascend C source on an NVIDIA GPU through CuPy, or anywhere through NumPy."""
+
+
+def _status() -> int:
+    try:
+        return cli.main(prog_name="cuasc", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
+    except DiagnosedError as error:
+        print(error, file=sys.stderr)
+        return error.exit_status
+    except CuascError as error:
+        notify(f"error: {error}")
+        return error.exit_status
+    except MemoryError:
+        notify("error: out of memory")
+        return CuascError.exit_status
+    except Exception as error:
+        if os.environ.get("CUASC_DEBUG"):
+            raise
+        notify(f"internal error: {type(error).__name__}: {error}; set CUASC_DEBUG=1 to see where")
+        return INTERNAL_ERROR
+
+
+def main() -> NoReturn:
+    sys.exit(_status())

@@ -1,0 +1,92 @@
+"""`cuasc doctor`."""
+
+from __future__ import annotations
+
+import platform
+import tempfile
+from collections.abc import Callable
+
+import click
+
+from cuasc import __version__
+from cuasc.diagnostics import CuascError, SetupError
+
+_PROBE = """
+#include "kernel_operator.h"
+__simt_vf__ inline void number(__gm__ uint32_t* out) { out[threadIdx.x] = asc_reduce_add(threadIdx.x); }
+__global__ __aicore__ void probe(__gm__ uint32_t* out) { asc_vf_call<number>(dim3(32), out); }
+"""
+
+
+def _compiler() -> str:
+    from importlib.metadata import PackageNotFoundError, version
+
+    from cuasc.frontend.toolchain import Toolchain, zig_directory
+
+    banner = Toolchain().run([str(zig_directory() / "zig"), "clang", "--version"]).stdout.decode(errors="replace")
+    try:
+        return f"{banner.partition(chr(10))[0]} from ziglang {version('ziglang')}, llvmlite {version('llvmlite')}"
+    except PackageNotFoundError as error:
+        raise SetupError(f"{error.name} is missing: install cuasc again") from None
+
+
+def _linker() -> str:
+    from cuasc.frontend.toolchain import find_linker
+
+    return find_linker()
+
+
+def _cache() -> str:
+    from cuasc.cache import default_directory
+
+    directory = default_directory()
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=directory, buffering=0) as file:
+            file.write(b"probe")
+        size = sum(file.stat().st_size for file in directory.glob("*/*"))
+    except OSError as error:
+        raise SetupError(
+            f"{directory}: {error.strerror}; every run will compile, unless you set CUASC_CACHE_DIR"
+        ) from None
+    return f"{directory}, {size / 2**20:.1f} MiB; it is safe to delete"
+
+
+def _backend(name: str) -> str:
+    import numpy as np
+
+    import cuasc
+    from cuasc.backend import select_backend
+    from cuasc.cache import Cache
+
+    description = select_backend(name, Cache(lambda _: None), lambda _: None).describe()
+    out = np.zeros(32, np.uint32)
+    cuasc.compile(source=_PROBE, backend=name).probe[1](out)
+    if not (out == sum(range(32))).all():
+        raise SetupError(f"{description} gave a wrong result for a test kernel")
+    return f"{description} ran a test kernel"
+
+
+# Each check, and whether programs can run without it.
+_CHECKS: dict[str, tuple[Callable[[], str], bool]] = {
+    "compiler": (_compiler, False),
+    "g++": (_linker, False),
+    "cache": (_cache, True),
+    "CPU": (lambda: _backend("numpy"), False),
+    "GPU": (lambda: _backend("cupy"), True),
+}
+
+
+@click.command()
+def doctor() -> int:
+    """Show the compiler, GPU and cache that were found, and what to do if one was not."""
+    click.echo(f"cuasc {__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}")
+    status = 0
+    for name, (check, optional) in _CHECKS.items():
+        try:
+            verdict, detail = "ok", check()
+        except (CuascError, ImportError) as problem:
+            verdict, detail = "absent" if optional else "FAILED", str(problem)
+            status = status if optional else CuascError.exit_status
+        click.echo(f"{name:9}{verdict:7}{detail}")
+    return status

@@ -1,0 +1,30 @@
+"""`cuasc examples`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from cuasc.diagnostics import UsageError, notify
+from cuasc.resources import kernels_directory
+
+
+@click.command()
+@click.argument("directory", metavar="DIR", type=click.Path(path_type=Path))
+def examples(directory: Path) -> None:
+    """Copy the example kernels into DIR. A file that differs from its example is never overwritten."""
+    origin = kernels_directory()
+    files = {
+        directory / file.relative_to(origin): file.read_bytes() for file in sorted(origin.rglob("*")) if file.is_file()
+    }
+    try:
+        if changed := [str(path) for path, content in files.items() if path.exists() and path.read_bytes() != content]:
+            raise UsageError(f"nothing was copied, as that would overwrite {', '.join(changed)}; choose another folder")
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.exists():
+                path.write_bytes(content)
+    except OSError as error:
+        raise UsageError(f"cannot write {error.filename or directory}: {error.strerror}") from None
+    notify(f"copied {len(files)} files; try: cuasc run {directory / 'gather_adds.asc'}")

@@ -1,0 +1,156 @@
+"""Places in the user's source, the diagnostics that point at them, and the exceptions that carry diagnostics."""
+
+from __future__ import annotations
+
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+MAX_CALLERS_SHOWN = 4
+
+
+@dataclass(eq=False)
+class SourceFile:
+    """A user's file. The path is set anew when a build is loaded, since the cache holds no absolute paths."""
+
+    path: str
+    content: bytes | None = None
+
+    def line(self, number: int) -> bytes | None:
+        try:
+            lines = (Path(self.path).read_bytes() if self.content is None else self.content).splitlines()
+        except OSError:
+            return None
+        return lines[number - 1].removeprefix(b"\xef\xbb\xbf") if 0 < number <= len(lines) else None
+
+
+class Location(NamedTuple):
+    file: SourceFile
+    line: int
+    column: int = 1
+    caller: Location | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file.path}:{self.line}:{self.column}"
+
+
+class Note(NamedTuple):
+    message: str
+    location: Location | None = None
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    code: str
+    message: str
+    location: Location | None = None
+    notes: tuple[Note, ...] = ()
+    hint: str = ""
+    severity: str = "error"
+
+    def as_warning(self) -> Diagnostic:
+        return replace(self, severity="warning")
+
+    def __str__(self) -> str:
+        lines = [f"{self.location or 'cuasc'}: {self.severity}: {self.message} [{self.code}]", *_excerpt(self.location)]
+        for note in (*_callers(self.location), *self.notes):
+            lines.append(f"{note.location}: note: {note.message}" if note.location else f"  note: {note.message}")
+        if self.hint:
+            lines.append(f"  help: {self.hint}")
+        return "\n".join(lines)
+
+
+def _callers(location: Location | None) -> list[Note]:
+    notes = []
+    while location and (location := location.caller):
+        notes.append(Note("called from here", location))
+    return notes[:MAX_CALLERS_SHOWN]
+
+
+def _excerpt(location: Location | None) -> list[str]:
+    raw = location.file.line(location.line) if location else None
+    if location is None or raw is None:
+        return []
+    before = _printable(raw[: location.column - 1])
+    indent = sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in before)
+    return [f"{location.line:>5} | {_printable(raw).rstrip()}", f"      | {' ' * indent}^"]
+
+
+def _printable(raw: bytes) -> str:
+    try:
+        text = raw.decode()
+    except UnicodeDecodeError:
+        text = raw.decode("gb18030", errors="replace")
+    return "".join(character if character.isprintable() else " " for character in text.replace("\t", "    "))
+
+
+class CuascError(Exception):
+    """Anything that is reported as a message, never as a traceback."""
+
+    exit_status = 2
+
+
+class UsageError(CuascError, ValueError):
+    """A bad option, argument or file."""
+
+
+class SetupError(CuascError, RuntimeError):
+    """This machine lacks something that the request needs."""
+
+
+class DiagnosedError(CuascError):
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+        self.code = diagnostics[0].code
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+class CompileError(DiagnosedError):
+    """The source was refused. `code` names the kind of error."""
+
+    exit_status = 3
+
+
+class KernelFault(DiagnosedError):
+    """The program went wrong while it ran. `code` names the kind of fault."""
+
+    exit_status = 4
+
+
+class KernelWarning(UserWarning):
+    """Something doubtful that did not stop the kernel. `code` names its kind."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(diagnostic)
+        self.code = diagnostic.code
+
+
+def notify(message: str) -> None:
+    """Say something that is no diagnostic. Standard output belongs to the user's program."""
+    print(f"cuasc: {message}", file=sys.stderr, flush=True)
+
+
+class Reporter:
+    """Raises faults, unless the user has allowed their code, and passes each distinct warning on once."""
+
+    def __init__(self, show: Callable[[Diagnostic], None], allowed: Iterable[str] = ()) -> None:
+        self.show = show
+        self.allowed = frozenset(allowed)
+        self._seen: set[tuple[str, Location | None]] = set()
+
+    def fault(self, diagnostic: Diagnostic) -> None:
+        if diagnostic.code not in self.allowed:
+            raise KernelFault(diagnostic)
+        self.warn(diagnostic)
+
+    def warn(self, diagnostic: Diagnostic) -> None:
+        key = (diagnostic.code, diagnostic.location)
+        if key not in self._seen:
+            self._seen.add(key)
+            self.show(diagnostic.as_warning())

@@ -1,0 +1,210 @@
+"""Prints a SIMT function as CUDA C, for the driver in `simt.cuh`.
+
+Each lane keeps the number of the step at which it stands. The steps are printed in order, each under a test of that
+number, so a whole warp passes every step together and the earliest one runs first. Resuming needs no more than that.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from importlib import resources
+
+import numpy as np
+
+from cuasc.chips import PRIVATE_START, UB_START
+from cuasc.emit.plan import Pace, Plan, Step, make_plan, working_copy
+from cuasc.ir.nodes import MEMORY_OPS, POINTER, RETURN, Const, Function, Instr, Operand, Text, Var
+from cuasc.numerics.elementwise import CASTS, OPERATIONS, is_elementwise
+from cuasc.numerics.types import DTYPES, INTEGERS, NARROW_FLOATS, size_of, unsigned_type
+
+KERNEL_NAME = "cuasc_kernel"
+MAX_CUDA_THREADS = 1024
+# What one trip of a loop takes from a warp's budget. A warp that only waits soon gives way.
+LOOP_COSTS = {Pace.WORKING: 1, Pace.POLLING: 4, Pace.WAITING: 16}
+_NATIVE_ATOMICS = ("add", "sub", "max", "min", "and", "or", "xor")
+_HEADERS = ("numbers.cuh", "machine.cuh", "warp.cuh")
+
+
+@dataclass
+class CudaCode:
+    plan: Plan
+    source: str
+    sites: list[Instr]  # what a number in the log refers to
+    frame: np.dtype[np.void]  # a thread's saved state: `step`, `state`, then `steering` and `other` bytes
+
+
+def c_type(type: str) -> str:
+    return type if type == "bool" else f"{type}_t"
+
+
+def emit_cuda(function: Function, threads: int) -> CudaCode:
+    """`threads` is the most that a block will have."""
+    function, inputs = working_copy(function)
+    return _Printer(function, make_plan(function, inputs)).code(threads)
+
+
+def _header(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text()
+
+
+class _Printer:
+    def __init__(self, function: Function, plan: Plan) -> None:
+        self.function, self.plan = function, plan
+        self.sites: list[Instr] = []
+        self.operations: dict[str, str] = {}
+        self.definitions = function.definitions()
+        self.parameters: dict[Operand, int] = {param.var: index for index, param in enumerate(function.params)}
+        # These are read where they are used, and so never saved.
+        self.fixed = {var: f"from_word<{c_type(var.type)}>(c.argument({at}))" for var, at in self.parameters.items()}
+        self.fixed |= {var: f"{c_type(var.type)}(c.{name}())" for name, var in plan.inputs.items()}
+        self.fields: dict[str, Var] = {}
+        self.slots = self._allocate_fields()
+
+    def _allocate_fields(self) -> dict[Var, str]:
+        """Values that are never live together share a field of the frame, and so a register."""
+        rivals: dict[Var, set[Var]] = {}
+        for step in self.plan.steps:
+            live = step.live_out.difference(self.fixed)
+            for var in live:
+                rivals.setdefault(var, set()).update(live)
+        slots: dict[Var, str] = {}
+        for var in sorted(rivals):
+            taken = {slots.get(rival) for rival in rivals[var]}
+            family = f"{'steering' if var in self.plan.steering else 'other'}{max(32, 8 * size_of(var.type))}"
+            slots[var] = next(name for count in range(len(taken) + 1) if (name := f"{family}_{count}") not in taken)
+            self.fields.setdefault(slots[var], var)
+        return slots
+
+    def _frame(self) -> tuple[list[str], np.dtype[np.void]]:
+        members, layout = [], [("step", "u4"), ("state", "u4")]
+        for group in ("steering", "other"):
+            wide, narrow = ([name for name in self.fields if name.startswith(f"{group}{bits}")] for bits in (64, 32))
+            narrow += [f"{group}_padding"] * (len(narrow) % 2)
+            members += [f"    uint64_t {name};" for name in wide] + [f"    uint32_t {name};" for name in narrow]
+            layout.append((group, f"({8 * len(wide) + 4 * len(narrow)},)u1"))
+        return ["struct Frame {", "    uint32_t step, state;", *members, "};"], np.dtype(layout)
+
+    def code(self, threads: int) -> CudaCode:
+        body = [line for position, step in enumerate(self.plan.steps) for line in self._step(position, step)]
+        frame_lines, frame = self._frame()
+        settings = {
+            "THREADS": min(threads, MAX_CUDA_THREADS),
+            "FOLD": -(-threads // MAX_CUDA_THREADS),
+            "ARGUMENTS": len(self.parameters),
+            "PRIVATE_BYTES": self.function.private_bytes,
+            "PRIVATE_START": PRIVATE_START,
+            "UB_START": UB_START,
+            "HAS_BARRIER": int(any(step.barrier for step in self.plan.steps)),
+        }
+        lines = [f"// {re.sub(r'[^ -Z_-~]', '?', self.function.name)}"]
+        lines += [f"constexpr unsigned long long {name} = {value};" for name, value in settings.items()]
+        lines += [*map(_header, _HEADERS), *self.operations.values(), *frame_lines]
+        lines += ["INLINE uint32_t run(const Context& c, Frame& f, int& budget) {", *body, "    return FINISHED;", "}"]
+        return CudaCode(self.plan, "\n".join([*lines, _header("simt.cuh")]), self.sites, frame)
+
+    def _operand(self, operand: Operand) -> str:
+        if isinstance(operand, Const):
+            return f"from_word<{c_type(operand.type)}>({operand.bits:#x}ull)"
+        assert isinstance(operand, Var)
+        return self.fixed.get(operand) or f"v{operand.number}"
+
+    def _step(self, position: int, step: Step) -> list[str]:
+        inside = [
+            f"const {c_type(var.type)} v{var.number} = from_word<{c_type(var.type)}>(f.{self.slots[var]});"
+            for var in step.reads
+            if var not in self.fixed
+        ]
+        # A warp keeps program order: its lanes finish one access before any starts the next that could conflict.
+        previous = None
+        for instr in step.body:
+            if instr.op in MEMORY_OPS or instr.op.startswith("fence"):
+                if previous and (previous, instr.op) != ("load", "load"):
+                    inside.append("__syncwarp(lanes);")
+                previous = instr.op
+            target = f"const {c_type(instr.result.type)} v{instr.result.number} = " if instr.result else ""
+            inside.append(f"{target}{self._expression(instr)};")
+        inside += [f"f.{self.slots[var]} = to_word({self._operand(value)});" for var, value in step.writes.items()]
+        targets = ["DONE" if target == RETURN else str(target) for target in step.targets]
+        choice = f"{self._operand(step.condition)} ? {targets[0]} : {targets[1]}" if step.condition else targets[0]
+        inside.append(f"f.step = {choice};")
+
+        lines = ["{"]
+        if step.barrier or any("lanes" in line for line in inside):
+            lines.append(f"    const uint32_t lanes = __ballot_sync(ALL_LANES, f.step == {position});")
+        lines += [f"    if (f.step == {position}) {{", *(f"        {line}" for line in inside), "    }"]
+        if previous:
+            lines.append("    __syncwarp();")
+        if step.barrier:
+            lines.append(f"    if (lanes) return AT_BARRIER + {position};")
+        if loop := self.plan.loops.get(position):
+            lines.append(f"    if (__any_sync(ALL_LANES, f.step == {loop.header})) {{")
+            lines.append(f"        if ((budget -= {LOOP_COSTS[loop.pace]}) < 0) return SUSPENDED;")
+            lines += [f"        goto step{loop.header};", "    }"]
+        is_header = any(loop.header == position for loop in self.plan.loops.values())
+        return [f"step{position}:"] * is_header + [f"    {line}" for line in (*lines, "}")]
+
+    def _expression(self, instr: Instr) -> str:
+        op, type = instr.op, instr.result.type if instr.result else ""
+        values = [arg for arg in instr.args if not isinstance(arg, Text)]
+        operands = [self._operand(arg) for arg in values]
+        texts = [arg.text for arg in instr.args if isinstance(arg, Text)]
+        if is_elementwise(op):
+            return self._elementwise(op, type, [arg.type for arg in values], operands)
+        if op in MEMORY_OPS:
+            return self._access(instr, values, operands, texts)
+        if op == "warp.reduce":
+            return f"warp_reduce(lanes, {operands[0]}, {self._combiner(texts[0], type)})"
+        if op.startswith("warp."):
+            return f"warp_{op.removeprefix('warp.')}(lanes, {', '.join(operands)})"
+        if op.startswith("debug."):
+            words = "".join(f", uint64_t(to_word({operand}))" for operand in operands)
+            return f"c.{'report' if op == 'debug.fail' else 'log'}({self._site(instr)}{words})"
+        return {"fence": "__threadfence()", "fence.block": "__threadfence_block()", "clock": "c.cycle()"}[op]
+
+    def _site(self, instr: Instr) -> int:
+        self.sites.append(instr)
+        return len(self.sites) - 1
+
+    def _elementwise(self, op: str, type: str, types: list[str], operands: list[str]) -> str:
+        if op in CASTS:
+            return f"{op}<{c_type(type)}>({operands[0]})"
+        operation, names = OPERATIONS[op], "abc"[: len(operands)]
+        self.operations[op] = (
+            f"template <class R, {', '.join(f'class {name.upper()}' for name in names)}, class T = A>\n"
+            f"INLINE R op_{op}({', '.join(f'{name.upper()} {name}' for name in names)}) {{ return R({operation.cuda}); }}"
+        )
+        if operation.raw:
+            return f"op_{op}<{c_type(type)}>({', '.join(operands)})"
+        wide = (f"convert<float>({x})" if kind in NARROW_FLOATS else x for kind, x in zip(types, operands, strict=True))
+        if type in NARROW_FLOATS:
+            return f"convert<{c_type(type)}>(op_{op}<float>({', '.join(wide)}))"
+        return f"op_{op}<{c_type(type)}>({', '.join(wide)})"
+
+    def _combiner(self, op: str, type: str) -> str:
+        return f"[]({c_type(type)} a, {c_type(type)} b) {{ return {self._elementwise(op, type, [type] * 2, ['a', 'b'])}; }}"
+
+    def _access(self, instr: Instr, values: list[Operand], operands: list[str], texts: list[str]) -> str:
+        type = (instr.result or values[1]).type
+        word, writes = c_type(unsigned_type(DTYPES[type].itemsize)), str(instr.op != "load").lower()
+        place = f"c.locate<{word}, {writes}>({self._hint(values[0], set())}, {operands[0]}, {self._site(instr)})"
+        if instr.op == "atomic":
+            (kind,) = texts
+            if kind in ("cas", "exchange") or (type in INTEGERS and kind in _NATIVE_ATOMICS):
+                return f"atomic_{kind}({place}, {', '.join(operands[1:])})"
+            return f"atomic_update({place}, {operands[1]}, {self._combiner(kind, type)})"
+        cell = f"*static_cast<volatile {word}*>({place})" if instr.volatile else f"*{place}"
+        return f"from_word<{c_type(type)}>({cell})" if instr.op == "load" else f"{cell} = to_word({operands[1]})"
+
+    def _hint(self, address: Operand, seen: set[Operand]) -> str:
+        """The region that an address most likely lies in. A wrong guess costs only a search."""
+        if address in self.parameters and address.type == POINTER:
+            return f"c.region_of({self.parameters[address]})"
+        if address == self.plan.inputs.get("private_start"):
+            return "c.private_region()"
+        sources: list[Operand] = [step.copies[address] for step in self.plan.steps if address in step.copies]  # type: ignore[index]
+        if (instr := self.definitions.get(address)) and instr.op in ("add", "sub", "select"):
+            sources = list(instr.args)
+        seen.add(address)
+        hints = (self._hint(source, seen) for source in sources if source not in seen)
+        return next((hint for hint in hints if hint != "c.ub_region()"), "c.ub_region()")

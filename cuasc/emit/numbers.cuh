@@ -1,0 +1,145 @@
+// Number types and the helpers that numerics/elementwise.py names. NVRTC has no standard headers.
+#define INLINE __device__ __forceinline__
+
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned int uint32_t;
+typedef unsigned long long uint64_t;
+typedef float float32_t;
+typedef double float64_t;
+
+// Floats that exist only as bits: arithmetic on them is done in float32.
+template <int Exponent, int Mantissa>
+struct Narrow {
+    uint16_t bits;
+};
+typedef Narrow<5, 10> float16_t;
+typedef Narrow<8, 7> bfloat16_t;
+
+template <int Size> struct WordOfSize { typedef uint64_t type; };
+template <> struct WordOfSize<1> { typedef uint8_t type; };
+template <> struct WordOfSize<2> { typedef uint16_t type; };
+template <> struct WordOfSize<4> { typedef uint32_t type; };
+template <class T> using Word = typename WordOfSize<sizeof(T)>::type;
+
+template <class T> constexpr bool is_narrow = false;
+template <int E, int M> constexpr bool is_narrow<Narrow<E, M>> = true;
+template <class T> constexpr bool is_float = is_narrow<T>;
+template <> constexpr bool is_float<float> = true;
+template <> constexpr bool is_float<double> = true;
+template <class T> constexpr bool is_signed = T(-1) < T(0);
+template <class T> constexpr Word<T> sign_bit = Word<T>(1) << (8 * sizeof(T) - 1);
+
+template <class R, class T>
+INLINE R bitcast(T value) {
+    R result;
+    memcpy(&result, &value, sizeof(R));
+    return result;
+}
+template <class T> INLINE Word<T> to_word(T value) { return bitcast<Word<T>>(value); }
+template <class T> INLINE T from_word(uint64_t word) { return bitcast<T>(Word<T>(word)); }
+template <class T> INLINE uint64_t bits_of(T value) { return to_word(value); }
+
+// Signed overflow is undefined in C++, and small types would be promoted to a signed one.
+template <class T>
+INLINE auto wrapping(T value) {
+    if constexpr (is_float<T>) return value;
+    else if constexpr (sizeof(T) == 8) return uint64_t(value);
+    else return uint32_t(value);
+}
+
+template <class T>
+INLINE T negate(T a) {
+    if constexpr (is_float<T>) return from_word<T>(to_word(a) ^ sign_bit<T>);
+    else return T(0 - wrapping(a));
+}
+
+template <class T>
+INLINE T absolute(T a) {
+    if constexpr (is_float<T>) return from_word<T>(to_word(a) & ~sign_bit<T>);
+    else return a < T(0) ? negate(a) : a;
+}
+
+template <class T>
+INLINE T divide(T a, T b) {
+    if constexpr (is_float<T>) return a / b;
+    else return b == 0 ? T(0) : is_signed<T> && b == T(-1) ? negate(a) : T(a / b);
+}
+
+template <class T>
+INLINE T remainder_of(T a, T b) {
+    if constexpr (is_float<T>) return fmod(a, b);
+    else return T(wrapping(a) - wrapping(divide(a, b)) * wrapping(b));
+}
+
+template <class T>
+INLINE T shift_left(T a, T count) { return to_word(count) < 8 * sizeof(T) ? T(wrapping(a) << count) : T(0); }
+
+template <class T>
+INLINE T shift_right(T a, T count) { return to_word(count) < 8 * sizeof(T) ? T(a >> count) : T(a < T(0) ? -1 : 0); }
+
+// NaN wins, and -0 counts as less than +0.
+template <class T>
+INLINE T maximum(T a, T b) { return a == b ? from_word<T>(to_word(a) & to_word(b)) : a > b || a != a ? a : b; }
+template <class T>
+INLINE T minimum(T a, T b) { return a == b ? from_word<T>(to_word(a) | to_word(b)) : a < b || a != a ? a : b; }
+
+INLINE float widen(bfloat16_t value) { return from_word<float>(uint32_t(value.bits) << 16); }
+
+INLINE float widen(float16_t value) {
+    const uint32_t sign = uint32_t(value.bits & 0x8000) << 16, rest = uint32_t(value.bits & 0x7FFF) << 13;
+    const float size = rest >= 0x0F800000 ? from_word<float>(rest | 0x7F800000) : from_word<float>(rest) * 0x1p112f;
+    return from_word<float>(sign | to_word(size));
+}
+
+// To nearest, ties to even.
+template <int E, int M>
+INLINE void narrow(float value, Narrow<E, M>& result) {
+    constexpr uint32_t dropped = 23 - M, rebias = uint32_t(128 - (1 << (E - 1))) << 23, infinity = ((1 << E) - 1) << M;
+    const uint32_t size = to_word(value) & 0x7FFFFFFF;
+    uint32_t bits;
+    if (size > 0x7F800000) {
+        bits = infinity | 1 << (M - 1);
+    } else if (E < 8 && size < rebias + (1 << 23)) {
+        // A subnormal: adding a power of two pushes out the bits to be dropped.
+        constexpr uint32_t anchor = rebias + ((dropped + 1) << 23);
+        bits = to_word(from_word<float>(size) + from_word<float>(anchor)) - anchor;
+    } else {
+        bits = (size - rebias + (1 << (dropped - 1)) - 1 + (size >> dropped & 1)) >> dropped;
+        bits = bits < infinity ? bits : infinity;
+    }
+    result.bits = uint16_t(to_word(value) >> 31 << (E + M) | bits);
+}
+
+// A first rounding to odd keeps a second rounding, to a narrower type, from being wrong.
+template <class T>
+INLINE float to_float_rounding_to_odd(T value) {
+    if constexpr (!is_float<T> && sizeof(T) == 8) {
+        if (fabs(double(value)) >= 0x1p53) value = (value & ~T(0x7FF)) | T((value & 0x7FF) != 0) << 11;
+    }
+    const double exact = double(value);
+    const float nearest = float(exact);
+    return from_word<float>((to_word(nearest) - (fabs(double(nearest)) > fabs(exact))) | (double(nearest) != exact));
+}
+
+// See numerics/conversion.py.
+template <class R, class T>
+INLINE R convert(T value) {
+    if constexpr (is_narrow<T>) {
+        return convert<R>(widen(value));
+    } else if constexpr (is_narrow<R>) {
+        R result;
+        narrow(is_float<T> && sizeof(T) == 4 ? float(value) : to_float_rounding_to_odd(value), result);
+        return result;
+    } else if constexpr (is_float<T> && !is_float<R>) {
+        constexpr R lowest = is_signed<R> ? R(sign_bit<R>) : R(0), highest = R(~lowest);
+        constexpr T beyond = T(highest / 2 + 1) * 2;
+        return value != value ? R(0) : value >= beyond ? highest : value <= T(lowest) ? lowest : R(value);
+    } else {
+        return R(value);
+    }
+}

@@ -1,0 +1,212 @@
+"""The schedule that both emitters follow, and the values that outlive a step.
+
+Blocks keep their source order. A backward jump waits just after the last block that jumps to that header.
+A warp runs the lanes that stand at its earliest block.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from cuasc.diagnostics import Location
+from cuasc.ir.nodes import MEMORY_OPS, REGISTER, RETURN, Block, Function, Instr, Operand, Var, is_input
+from cuasc.ir.simplify import substitute
+
+
+class Pace(Enum):
+    """A guess at whether running a loop again helps. It affects only speed."""
+
+    WORKING = auto()  # it ends by itself
+    POLLING = auto()  # it does work, and when it ends depends on other threads
+    WAITING = auto()  # nothing changes until someone else runs
+
+
+@dataclass
+class Step:
+    """A block with its phis turned into copies. Targets are positions in the plan, or `RETURN`."""
+
+    body: list[Instr]
+    copies: dict[Var, Operand]
+    targets: tuple[int, ...]
+    condition: Operand | None
+    barrier: bool
+    location: Location | None
+    reads: list[Var] = field(default_factory=list)
+    writes: dict[Var, Operand] = field(default_factory=dict)
+    live_in: frozenset[Var] = frozenset()
+    live_out: frozenset[Var] = frozenset()
+
+
+@dataclass
+class Loop:
+    header: int
+    latch: int  # the only step that jumps back, and it does nothing else
+    pace: Pace = Pace.WORKING
+
+
+@dataclass
+class Plan:
+    steps: list[Step]
+    inputs: dict[str, Var]
+    loops: dict[int, Loop]  # by latch
+    steering: frozenset[Var]  # the values that feed a branch or an address
+
+    def place(self, position: int) -> Location | None:
+        """The line to name for lanes that stand at this step."""
+        step = self.steps[position]
+        polls = (instr.location for instr in step.body if not instr.is_pure)
+        return next(polls, None) or step.location
+
+
+def working_copy(function: Function) -> tuple[Function, dict[str, Var]]:
+    """A copy that an emitter may change, with one variable for each input in place of the instructions."""
+    inputs: dict[str, Var] = {}
+    same: dict[Operand, Operand] = {}
+    blocks = {}
+    for label, block in function.blocks.items():
+        for instr in block.body:
+            if is_input(instr.op) and instr.result:
+                if (var := inputs.setdefault(instr.op.removeprefix("input."), instr.result)) != instr.result:
+                    same[instr.result] = var
+        body = [replace(instr) for instr in block.body if not is_input(instr.op)]
+        blocks[label] = replace(block, body=body, phis=dict(block.phis))
+    copy = replace(function, blocks=blocks)
+    substitute(copy, same)
+    return copy, inputs
+
+
+def make_plan(function: Function, inputs: dict[str, Var]) -> Plan:
+    """Changes `function`, which must be a working copy."""
+    _add_latches(function)
+    steps = _steps(function)
+    if _split_clobbering_edges(function, steps):
+        steps = _steps(function)
+    sources = _sources(steps)
+    loops = {at: Loop(step.targets[0], at) for at, step in enumerate(steps) if RETURN != step.targets[0] <= at}
+    for loop in loops.values():
+        loop.pace = _pace(loop, loops.values(), steps)
+    steering = [step.condition for step in steps if step.condition]
+    steering += [arg for instr in function.instructions() for arg in _steering_operands(instr)]
+    return Plan(steps, inputs, loops, _slice(steering, sources))
+
+
+def _insert_on_edges(function: Function, sources: list[int], target: int, after: int) -> None:
+    """Send the jumps from `sources` to `target` through a new block, which stands just after `after`."""
+    label = max(function.blocks) + 1
+    added = Block(targets=(target,), location=function.blocks[after].location)
+    for var, incoming in function.blocks[target].phis.items():
+        moved = {source: incoming.pop(source) for source in sources}
+        if len(set(moved.values())) == 1:
+            incoming[label] = moved[sources[0]]
+        else:
+            incoming[label] = merged = function.new_var(var.type)
+            added.phis[merged] = moved
+    for source in sources:
+        block = function.blocks[source]
+        block.targets = tuple(label if old == target else old for old in block.targets)
+    entries = list(function.blocks.items())
+    entries.insert(list(function.blocks).index(after) + 1, (label, added))
+    function.blocks = dict(entries)
+
+
+def _add_latches(function: Function) -> None:
+    # Outer loops first, so that where two latches follow one block, the inner one ends up in front.
+    predecessors = function.predecessors()
+    position = {label: at for at, label in enumerate(function.blocks)}
+    for header in position:
+        sources = [source for source in dict.fromkeys(predecessors[header]) if position[source] >= position[header]]
+        if sources and (
+            len(sources) > 1 or function.blocks[sources[0]].condition or function.blocks[sources[0]].barrier
+        ):
+            _insert_on_edges(function, sources, header, sources[-1])
+
+
+def _split_clobbering_edges(function: Function, steps: list[Step]) -> bool:
+    """Copies run before the branch, so they must not overwrite a value that its other side still needs."""
+    blocks = dict(function.blocks)
+    live_in = dict(zip(blocks, (step.live_in for step in steps), strict=True))
+    edges = [
+        (label, target)
+        for label, block in blocks.items()
+        if block.condition and RETURN not in block.targets
+        for target, other in (block.targets, block.targets[::-1])
+        if not live_in[other].isdisjoint(blocks[target].phis)
+    ]
+    for label, target in edges:
+        _insert_on_edges(function, [label], target, label)
+    return bool(edges)
+
+
+def _steps(function: Function) -> list[Step]:
+    position = {label: at for at, label in enumerate(function.blocks)} | {RETURN: RETURN}
+    steps = []
+    for label, block in function.blocks.items():
+        successors = [function.blocks[target] for target in block.targets if target != RETURN]
+        copies = {var: incoming[label] for after in successors for var, incoming in after.phis.items()}
+        copies = {var: value for var, value in copies.items() if var != value}
+        targets = tuple(position[target] for target in block.targets)
+        step = Step(block.body, copies, targets, block.condition, block.barrier, block.location)
+        defined = {instr.result for instr in block.body}
+        used = dict.fromkeys((*block.operands(), *copies.values()))
+        step.reads = [operand for operand in used if isinstance(operand, Var) and operand not in defined]
+        step.writes = {instr.result: instr.result for instr in block.body if instr.result} | copies
+        steps.append(step)
+    changed = True
+    while changed:
+        changed = False
+        for step in reversed(steps):
+            step.live_out = frozenset().union(*(steps[target].live_in for target in step.targets if target != RETURN))
+            live_in = step.live_out.difference(step.writes).union(step.reads)
+            changed |= len(live_in) != len(step.live_in)
+            step.live_in = live_in
+    for step in steps:
+        step.writes = {var: value for var, value in step.writes.items() if var in step.live_out}
+    return steps
+
+
+def _sources(steps: Iterable[Step]) -> dict[Operand, list[Operand]]:
+    sources: dict[Operand, list[Operand]] = {}
+    for step in steps:
+        sources.update((instr.result, list(instr.args)) for instr in step.body if instr.result)
+        for var, value in step.copies.items():
+            sources.setdefault(var, []).append(value)
+    return sources
+
+
+def _slice(frontier: list[Operand], sources: Mapping[Operand, list[Operand]]) -> frozenset[Var]:
+    reached: set[Var] = set()
+    while frontier:
+        operand = frontier.pop()
+        if isinstance(operand, Var) and operand not in reached:
+            reached.add(operand)
+            frontier += sources.get(operand, ())
+    return frozenset(var for var in reached if var.type != REGISTER)
+
+
+def _steering_operands(instr: Instr) -> tuple[Operand, ...]:
+    if instr.is_pure or instr.op.startswith(("debug.", "warp.")):
+        return ()
+    if instr.op in MEMORY_OPS:
+        stored = 0 if instr.op == "load" else 2 if instr.args[0] == ("cas", "text") else 1
+        return instr.args[: len(instr.args) - stored]
+    return instr.args
+
+
+def _pace(loop: Loop, loops: Iterable[Loop], steps: list[Step]) -> Pace:
+    span = range(loop.header, loop.latch + 1)
+    body = [instr for at in span for instr in steps[at].body]
+    nested = {
+        at for inner in loops if inner is not loop and inner.latch in span for at in range(inner.header, inner.latch)
+    }
+    conditions = [
+        step.condition
+        for at in span
+        if (step := steps[at]).condition and (at not in nested or any(target not in span for target in step.targets))
+    ]
+    deciding = _slice(conditions, _sources(steps[at] for at in span))
+    if deciding.isdisjoint(steps[loop.latch].copies) and all(instr.result for instr in body):
+        return Pace.WAITING
+    watches = (instr for instr in body if instr.volatile or instr.op.startswith(("atomic", "core.", "clock")))
+    return Pace.POLLING if any(instr.result in deciding for instr in watches) else Pace.WORKING

@@ -1,0 +1,91 @@
+"""Turns clang's messages into diagnostics at the user's lines."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from cuasc.diagnostics import CompileError, CuascError, Diagnostic, Location, Note, SetupError, SourceFile
+from cuasc.frontend.toolchain import INSTALL_GXX
+
+MAX_ERRORS = 10
+MAX_NOTES = 3
+SEE_API = "docs/api.md lists the names that cuasc supports"
+
+_MESSAGE = re.compile(r"(?:(.+?):(\d+):(\d+)|[\w+-]+): (?:fatal )?(error|warning|note): (.*)")
+_INCLUDED_FROM = re.compile(r"In file included from (.+):(\d+):")
+# Our headers raise a code of their own by putting it before the text of a static_assert or #error.
+_OWN_CODE = re.compile(r".*\[(language-rule|unsupported-api)\] (.*?)\"?(?: \[-W.*\])?$")
+_UNKNOWN_NAME = re.compile(
+    r"(?:use of undeclared identifier|unknown type name|no (?:member|template|type|namespace) named"
+    r"|no matching function for call to(?= 'asc_)) '(\w+)'(?: in (?:namespace )?'([^']+)')?"
+)
+_MISSING_HEADER = re.compile(r"'(.+)' file not found")
+_ASCEND_NAME = re.compile(r"asc_\w+|acl[A-Z]\w+|aclrt\w+|aclnn\w+|ACL_\w+|ASCEND\w+|__asc_\w+")
+_ASCEND_SCOPE = re.compile(r"(AscendC|platform_ascendc|matmul_tiling)\b|.*\b(Local|Global|Reg)Tensor<")
+_ASCEND_HEADER = re.compile(
+    r"(acl|aclnn|simt_api|c_api|lib|adv_api|tiling|register|kernel_tiling|utils/debug)/|kernel_\w+_(intf|impl)\.h"
+    r"|aclrtlaunch_|(kernel_utils|kernel_common|tikicpulib|cpu_debug_launch)\.h"
+)
+_STANDARD_HEADERS = ("cstdint", "cstddef", "cstdio", "cassert", "type_traits")  # the ones that our headers include
+
+FindFile = Callable[[str], SourceFile | None]
+
+
+@functools.cache
+def _documented_names() -> frozenset[str]:
+    lines = Path(__file__).with_name("ascend_names.txt").read_text().splitlines()
+    return frozenset(name for line in lines if not line.startswith("#") for name in line.split())
+
+
+def explain(stderr: bytes, find_file: FindFile) -> CuascError:
+    groups: list[list[Note]] = []
+    current: list[Note] = []
+    included_from: Location | None = None
+    for line in stderr.decode(errors="replace").splitlines():
+        if (match := _INCLUDED_FROM.match(line)) and (file := find_file(match[1])):
+            included_from = Location(file, int(match[2]))
+        if not (match := _MESSAGE.fullmatch(line)) or "too many errors" in line:
+            continue
+        file = find_file(match[1]) if match[1] else None
+        note = Note(match[5], Location(file, int(match[2]), int(match[3])) if file else None)
+        if match[4] == "note":
+            current.append(note)
+            continue
+        current = [note] if file or not included_from else [note, Note("", included_from)]
+        if match[4] == "error":
+            groups.append(current)
+    if not groups:
+        return SetupError(f"the C++ compiler failed: {stderr.decode(errors='replace').strip()[-400:] or 'no message'}")
+    if (missing := _MISSING_HEADER.match(groups[0][0].message)) and missing[1] in _STANDARD_HEADERS:
+        return SetupError(f"the C++ standard headers were not found: {INSTALL_GXX}")
+    return CompileError(*dict.fromkeys(map(_diagnostic, groups[:MAX_ERRORS])))
+
+
+def _diagnostic(group: list[Note]) -> Diagnostic:
+    message = group[0].message
+    # An error inside one of our templates belongs to the user's line that instantiated it.
+    placed = sorted((note for note in group if note.location), key=lambda note: not note.message)
+    location = placed[0].location if placed else None
+    if own := _OWN_CODE.match(message):
+        return Diagnostic(own[1], own[2], location)
+    if (unknown := _UNKNOWN_NAME.match(message)) and (found := _unsupported(unknown[1], unknown[2] or "", message)):
+        return Diagnostic("unsupported-api", found, location, hint=SEE_API)
+    if (missing := _MISSING_HEADER.match(message)) and _ASCEND_HEADER.match(missing[1]):
+        return Diagnostic("unsupported-api", f"cuasc does not provide the header {missing[1]}", location, hint=SEE_API)
+    notes = tuple(note for note in placed[1:] if note.message)[:MAX_NOTES]
+    return Diagnostic("cpp-error", message, location, notes)
+
+
+def _unsupported(name: str, scope: str, message: str) -> str | None:
+    if message.startswith("no matching"):
+        return f"cuasc does not implement {name} with these arguments"
+    if re.search(rf"did you mean '[\w:]+::{name}'", message):
+        return None  # it exists, in another namespace
+    if _ASCEND_SCOPE.match(scope):
+        return f"cuasc does not implement {scope}::{name}" + ("" if name in _documented_names() else ", if it exists")
+    if not scope and (name in _documented_names() or _ASCEND_NAME.fullmatch(name)):
+        return f"cuasc does not implement {name}, or the header that declares it is not included"
+    return None

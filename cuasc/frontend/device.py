@@ -1,0 +1,103 @@
+"""The device side of a translation unit: from clang's IR to a `Module` of kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from cuasc.chips import PRIVATE_BYTES
+from cuasc.diagnostics import CompileError, Diagnostic, SourceFile
+from cuasc.frontend import builtin_variables
+from cuasc.frontend.clang_errors import SEE_API
+from cuasc.frontend.debug_info import DebugInfo
+from cuasc.frontend.flatten import START, entry_name, flatten
+from cuasc.frontend.llvm_module import GLOBAL_NAME, LlvmModule, symbol
+from cuasc.frontend.llvm_syntax import Untranslatable
+from cuasc.frontend.lower import RECURSION, UNSUPPORTED, FunctionLowering
+from cuasc.frontend.signatures import Signature, read_signature
+from cuasc.frontend.spaces import VECTOR_FUNCTIONS, Space, Spaces
+from cuasc.frontend.static_data import StaticData, UbLayout
+from cuasc.frontend.unit_rules import check_unit
+from cuasc.ir.nodes import Function, Kernel, Module, Text, Unit
+from cuasc.ir.simplify import simplify
+from cuasc.options import BuildOptions
+
+_UNITS = {Space.KERNEL: Unit.SCALAR, Space.SIMT_VF: Unit.SIMT, Space.SIMD_VF: Unit.SIMD}
+
+
+class DeviceBuild:
+    def __init__(self, raw_ir: str, files: dict[str, SourceFile], options: BuildOptions) -> None:
+        self.files, self.options = files, options
+        raw = LlvmModule(raw_ir)
+        self.spaces = Spaces(raw, DebugInfo(raw, files))
+        self.spaces.check()
+        names = self.spaces.defined_in(Space.KERNEL, *VECTOR_FUNCTIONS)
+        self.signatures = {name: self._signature(name) for name in names}
+        self.declarations = {name: raw.functions[name].header for name in names}
+        self.flat = flatten(raw, self.spaces, self.signatures)
+        self.debug = DebugInfo(self.flat, files)
+        self.data = StaticData(self.flat)
+
+    def module(self) -> Module:
+        kernels = {symbol(name): self._kernel(name) for name in self.spaces.defined_in(Space.KERNEL)}
+        return Module(kernels, bytes(self.data.content), self.files)
+
+    def _signature(self, name: str) -> Signature:
+        try:
+            return read_signature(self.spaces.module, self.spaces.debug, self.spaces.module.functions[name])
+        except Untranslatable as problem:
+            message = f"{problem} is not supported as a parameter"
+            raise CompileError(Diagnostic("unsupported-api", message, self.spaces.location(name))) from None
+
+    def _globals_used(self, name: str) -> list[str]:
+        return GLOBAL_NAME.findall("\n".join(self.flat.functions[entry_name(name)].body))
+
+    def _kernel(self, name: str) -> Kernel:
+        used = self._globals_used(name)
+        by_start = {START + symbol(callee): callee for callee in self.signatures}
+        callees = list(dict.fromkeys(by_start[symbol(item)] for item in used if symbol(item) in by_start))
+        layout = UbLayout(self.flat, [*used, *(item for callee in callees for item in self._globals_used(callee))])
+        entry = self._function(name, layout.addresses)
+        started = {instr.args[0] for instr in entry.instructions() if instr.op == "vf_call"}
+        vector_functions = {
+            symbol(callee): self._function(callee, layout.addresses)
+            for callee in callees
+            if Text(symbol(callee)) in started
+        }
+        for function in (entry, *vector_functions.values()):
+            check_unit(function, vector_functions, self.options.chip)
+        signature, debug = self.signatures[name], self.spaces.debug
+        qualified_name = debug.qualified_name(debug.subprogram(self.declarations[name]))
+        return Kernel(
+            entry.name, qualified_name, signature.parameters, signature.size, entry, vector_functions, layout.size
+        )
+
+    def _function(self, name: str, ub_addresses: Mapping[str, int]) -> Function:
+        debug, header, space = self.spaces.debug, self.declarations[name], self.spaces.of(name)
+        assert space is not None
+        function = Function(debug.subprogram(header)["name"], _UNITS[space], [], {}, debug.location_of(header))
+        function.launch_bound = next(iter(self.spaces.qualifiers[name].get("launch_bounds", ())), None)
+        lowering = FunctionLowering(self.flat, self.debug, self.data, ub_addresses, function)
+        lowering.lower(self.flat.functions[entry_name(name)], self.signatures[name])
+        simplify(function)
+        builtin_variables.give_storage(function)
+        _refuse_leftovers(function)
+        return function
+
+
+def _refuse_leftovers(function: Function) -> None:
+    problems: dict[object, Diagnostic] = {}
+    for instr in function.instructions():
+        if instr.op in (UNSUPPORTED, RECURSION) and isinstance(what := instr.args[0], Text):
+            problems.setdefault(
+                instr.location and instr.location[:2],
+                Diagnostic("language-rule", f"{what.text} is recursive", instr.location, hint="write it as a loop")
+                if instr.op == RECURSION
+                else Diagnostic(
+                    "unsupported-api", f"{what.text} is not supported in device code", instr.location, hint=SEE_API
+                ),
+            )
+    if function.private_bytes > PRIVATE_BYTES:
+        message = f"the locals of {function.name} take {function.private_bytes} bytes; the most is {PRIVATE_BYTES}"
+        problems[None] = Diagnostic("unsupported-api", message, function.location)
+    if problems:
+        raise CompileError(*problems.values())

@@ -1,0 +1,74 @@
+"""A translation unit's files, named in a way that does not depend on where they lie."""
+
+from __future__ import annotations
+
+import os
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from cuasc.diagnostics import SourceFile, UsageError
+
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+class FileName(NamedTuple):
+    """A path below the source's folder (root 0) or an include folder. An absolute path ignores its root."""
+
+    root: int
+    path: str
+
+
+class Source:
+    """The main file and the user headers that it turned out to include."""
+
+    def __init__(self, path: Path, content: bytes, include_dirs: tuple[Path, ...]) -> None:
+        self.name = path.name
+        self.content = content
+        self.roots = (path.parent, *include_dirs)
+        self.names: dict[str, FileName] = {}
+        self.files: dict[str, SourceFile] = {}
+        self._lock = threading.Lock()
+        self.register(FileName(0, self.name))
+
+    @classmethod
+    def read(cls, path: Path, include_dirs: tuple[Path, ...]) -> Source:
+        try:
+            if path.is_char_device():
+                raise UsageError(f"{path} is a device, not Ascend C source")
+            content = path.read_bytes()
+        except OSError as error:
+            raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        if content.startswith(_UTF16_MARKS):
+            raise UsageError(f"{path} is UTF-16 text, which C++ compilers do not read: save it as UTF-8")
+        if b"\0" in content:
+            raise UsageError(f"{path} is a binary file, not Ascend C source")
+        return cls(path, content, include_dirs)
+
+    def register(self, name: FileName) -> str:
+        """The alias under which the compiler knows this file."""
+        alias = f"cuasc-file-{name.root}-{os.fsencode(name.path).hex()}"
+        with self._lock:
+            if alias not in self.files:
+                content = self.content if name == (0, self.name) else None
+                self.names[alias] = name
+                self.files[alias] = SourceFile(os.path.normpath(self.roots[name.root] / name.path), content)
+        return alias
+
+    def alias_for(self, spelled: str) -> str:
+        """The alias of a path as the preprocessor spells it, which runs in the source's folder."""
+        for root, folder in enumerate(self.roots[1:], 1):
+            if Path(spelled).is_relative_to(folder.absolute()):
+                return self.register(FileName(root, str(Path(spelled).relative_to(folder.absolute()))))
+        return self.register(FileName(0, str(Path(spelled))))
+
+    def header_contents(self, names: list[FileName]) -> list[bytes | None]:
+        """What stands under each name in every root: a header that comes to shadow another changes the build too."""
+        return [_read(root / name.path) for name in names if name != (0, self.name) for root in self.roots]
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None

@@ -1,0 +1,44 @@
+// `k<<<config>>>(arguments)` is rewritten to `k(arguments), cuasc::launch(place, config)`.
+// In the host program the kernel only stages its arguments, and the launch sends them.
+#pragma once
+
+namespace cuasc {
+
+struct Place {
+    const char* file;
+    int line, column;
+};
+
+// Wider than dim3, so that a count that is negative or too large is reported as it was written.
+struct Extent {
+    int64_t x, y, z;
+    Extent(dim3 size) : x(size.x), y(size.y), z(size.z) {}
+    template <typename T, typename = decltype(static_cast<int64_t>(std::declval<T>()))>
+    Extent(T count) : x(static_cast<int64_t>(count)), y(1), z(1) {}
+};
+
+// Classic code passes an L2 control pointer where hybrid code passes a number of bytes.
+struct DynamicBytes {
+    int64_t count = 0;
+    template <typename T>
+    DynamicBytes(T value)
+    {
+        if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) count = static_cast<int64_t>(value);
+    }
+};
+
+void send_launch(Place place, Extent blocks, Extent threads, int64_t dynamic_bytes, void* stream);
+
+#ifdef CUASC_PURE_SIMT
+inline void launch(Place place, Extent grid, Extent block, DynamicBytes bytes = 0, void* stream = nullptr)
+{
+    send_launch(place, grid, block, bytes.count, stream);
+}
+#else
+inline void launch(Place place, Extent blocks, DynamicBytes bytes = 0, void* stream = nullptr)
+{
+    send_launch(place, blocks, 0, bytes.count, stream);
+}
+#endif
+
+}  // namespace cuasc

@@ -1,0 +1,26 @@
+// What the qualifiers mean to clang. It is read after preprocessing and after frontend/rewrite.py.
+#define CUASC_MARK(...) __attribute__((annotate("cuasc." __VA_ARGS__)))
+
+#define __global__ CUASC_MARK("global") __attribute__((used))
+#define __aicore__ CUASC_MARK("aicore")
+#define __host__ CUASC_MARK("host")
+#define __simt_vf__ CUASC_MARK("simt_vf")
+#define __simd_vf__ CUASC_MARK("simd_vf")
+#define __simt_callee__ CUASC_MARK("simt_callee")
+#define __simd_callee__ CUASC_MARK("simd_callee")
+#define __vector__ CUASC_MARK("vector")
+#define __cube__ CUASC_MARK("cube")
+#define __mix__(cube, vector) CUASC_MARK("mix", int(cube), int(vector))
+#define __launch_bounds__(...) CUASC_MARK("launch_bounds", int(__VA_ARGS__))
+
+// A pointer's space is known from its address.
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+
+// `__ubuf__` on an object, with and without a storage class of its own.
+#define __ubsect __attribute__((section("cuasc.ub")))
+#define __ubstat static __ubsect

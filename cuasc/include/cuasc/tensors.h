@@ -1,0 +1,136 @@
+// Views of GM and UB, and the bump allocator for UB.
+#pragma once
+
+namespace cuasc {
+
+constexpr uint64_t kBlockBytes = 32;
+constexpr uint64_t kNoLimit = ~uint64_t{0};
+
+constexpr uint64_t round_up_to_block(uint64_t bytes) { return (bytes + kBlockBytes - 1) & ~(kBlockBytes - 1); }
+
+// Scalar access through a tensor waits for queued copies of the same bytes, as the real compiler arranges.
+template <typename T>
+inline T& settled(uint64_t address)
+{
+    while (!op<bool>("core.settled", address, sizeof(T))) {}
+    return *reinterpret_cast<T*>(address);
+}
+
+}  // namespace cuasc
+
+namespace AscendC {
+
+enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
+enum class TPosition : int32_t { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, TSCM, C2PIPE2GM, MAX };
+using QuePosition = TPosition;
+
+template <typename T>
+class GlobalTensor {
+public:
+    __aicore__ void SetGlobalBuffer(__gm__ T* buffer, uint64_t size = 0) { data_ = buffer, size_ = size; }
+    __aicore__ const __gm__ T* GetPhyAddr() const { return data_; }
+    __aicore__ uint64_t GetSize() const { return size_; }
+    __aicore__ T GetValue(uint64_t index) const { return (*this)(index); }
+    __aicore__ void SetValue(uint64_t index, T value) const { (*this)(index) = value; }
+    __aicore__ T& operator()(uint64_t index) const { return cuasc::settled<T>(cuasc::operand(data_ + index)); }
+
+    __aicore__ GlobalTensor operator[](uint64_t offset) const
+    {
+        GlobalTensor rest;
+        rest.SetGlobalBuffer(data_ + offset, size_ > offset ? size_ - offset : 0);
+        return rest;
+    }
+
+private:
+    __gm__ T* data_ = nullptr;
+    uint64_t size_ = 0;
+};
+
+template <typename T>
+class LocalTensor {
+public:
+    // Not Ascend C: where the tensor starts, and where the allocation that it came from ends.
+    uint64_t cuasc_address = 0;
+    uint64_t cuasc_limit = 0;
+
+    LocalTensor() = default;
+    __aicore__ LocalTensor(TPosition, uint32_t address, uint32_t count)
+        : cuasc_address(cuasc::op<uint64_t>("input.ub_start") + address), size_(count)
+    {
+        const uint64_t bytes = cuasc::round_up_to_block(uint64_t{count} * sizeof(T));
+        cuasc_limit = cuasc_address + bytes;
+        cuasc::op("core.allocate", uint64_t{address}, bytes);
+    }
+
+    __aicore__ uint64_t GetPhyAddr() const { return cuasc_address; }
+    __aicore__ uint32_t GetSize() const { return size_; }
+    __aicore__ uint32_t GetLength() const { return size_ * sizeof(T); }
+    __aicore__ T GetValue(uint32_t index) const { return element(index, false); }
+    __aicore__ T& operator()(uint32_t index) const { return element(index, false); }
+
+    template <typename U>
+    __aicore__ void SetValue(uint32_t index, U value) const
+    {
+        element(index, true) = static_cast<T>(value);
+    }
+
+    __aicore__ LocalTensor operator[](uint32_t offset) const
+    {
+        LocalTensor rest = *this;
+        rest.cuasc_address += uint64_t{offset} * sizeof(T);
+        rest.size_ -= offset;
+        return rest;
+    }
+
+    template <typename U>
+    __aicore__ LocalTensor<U> ReinterpretCast() const
+    {
+        LocalTensor<U> other;
+        other.cuasc_address = cuasc_address;
+        other.cuasc_limit = cuasc_limit;
+        other.size_ = size_ * sizeof(T) / sizeof(U);
+        return other;
+    }
+
+private:
+    template <typename>
+    friend class LocalTensor;
+
+    __aicore__ T& element(uint32_t index, bool writing) const
+    {
+        const uint64_t address = cuasc_address + uint64_t{index} * sizeof(T);
+        cuasc::op("core.check_limit", address, sizeof(T), cuasc_limit, writing);
+        return cuasc::settled<T>(address);
+    }
+
+    uint32_t size_ = 0;
+};
+
+template <Hardware hardware = Hardware::UB>
+class LocalMemAllocator {
+    static_assert(hardware == Hardware::UB, "[unsupported-api] cuasc has no on-chip memory but UB");
+
+public:
+    __aicore__ LocalMemAllocator() : next_(cuasc::op<uint32_t>("input.static_ub_bytes")) {}
+    __aicore__ uint32_t GetCurAddr() const { return next_; }
+
+    template <TPosition position, typename T>
+    __aicore__ LocalTensor<T> Alloc(uint32_t count)
+    {
+        const LocalTensor<T> tensor(position, next_, count);
+        next_ += cuasc::round_up_to_block(uint64_t{count} * sizeof(T));
+        return tensor;
+    }
+
+    template <typename T>
+    __aicore__ LocalTensor<T> Alloc(uint32_t count) { return Alloc<TPosition::VECCALC, T>(count); }
+    template <typename T, uint32_t count>
+    __aicore__ LocalTensor<T> Alloc() { return Alloc<T>(count); }
+    template <TPosition position, typename T, uint32_t count>
+    __aicore__ LocalTensor<T> Alloc() { return Alloc<position, T>(count); }
+
+private:
+    uint32_t next_;
+};
+
+}  // namespace AscendC

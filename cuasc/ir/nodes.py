@@ -1,0 +1,180 @@
+"""The data that a compiled source file consists of.
+
+Types are the names of `numerics.types`, plus `REGISTER`. A pointer is a `uint64`. An instruction's `op` is one of:
+
+- an element-wise operation of `numerics.elementwise`;
+- an input (see `is_input`), which never changes while the function runs;
+- `load(address)`, `store(address, value)` or `atomic(Text, address, value[, compare])`, all naturally aligned;
+- `fence`, or a `warp.*` operation;
+- `vf_call(Text, x, y, z, arguments...)`;
+- the name of an instruction in `cuasc.ops`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from cuasc.diagnostics import Location, SourceFile
+from cuasc.numerics.elementwise import is_elementwise
+from cuasc.numerics.types import Value, from_bits, size_of, to_bits
+
+REGISTER = "register"
+POINTER = "uint64"
+RETURN = -1  # the label of "the function has ended"
+MEMORY_OPS = ("load", "store", "atomic")
+
+
+class Var(NamedTuple):
+    number: int
+    type: str
+
+
+class Const(NamedTuple):
+    type: str
+    bits: int
+
+    @classmethod
+    def integer(cls, type: str, number: int) -> Const:
+        return cls(type, number % (1 << 8 * size_of(type)))
+
+    @classmethod
+    def of(cls, value: Value) -> Const:
+        return cls(value.dtype.name, to_bits(value))
+
+    @property
+    def value(self) -> Value:
+        return from_bits(self.type, self.bits)
+
+
+class Text(NamedTuple):
+    """A string known at compile time, such as the name of a type or of an operation."""
+
+    text: str
+    type: str = "text"
+
+
+Operand: TypeAlias = Var | Const | Text
+
+
+@dataclass(slots=True)
+class Instr:
+    op: str
+    result: Var | None
+    args: tuple[Operand, ...]
+    location: Location | None = None
+    volatile: bool = False  # a load or store that is meant to be seen by, or to see, other threads
+
+    @property
+    def is_pure(self) -> bool:
+        return is_elementwise(self.op) or is_input(self.op)
+
+
+def is_input(op: str) -> bool:
+    """Inputs are `input.thread_x`, `input.lane`, `input.block_num`, `input.private_start` and the like."""
+    return op.startswith("input.")
+
+
+@dataclass(slots=True)
+class Block:
+    """Straight-line code. With a condition it has two targets, the first for true; otherwise one."""
+
+    phis: dict[Var, dict[int, Operand]] = field(default_factory=dict)
+    body: list[Instr] = field(default_factory=list)
+    targets: tuple[int, ...] = (RETURN,)
+    condition: Operand | None = None
+    barrier: bool = False  # `asc_syncthreads` stands between the body and the one target
+    location: Location | None = None
+
+    def operands(self) -> Iterator[Operand]:
+        """What the body and the branch read."""
+        for instr in self.body:
+            yield from instr.args
+        if self.condition is not None:
+            yield self.condition
+
+
+class Unit(Enum):
+    """What runs a function."""
+
+    SCALAR = "scalar unit"
+    SIMT = "SIMT function"
+    SIMD = "SIMD function"
+
+
+class Param(NamedTuple):
+    """One scalar of a function's arguments, and where it lies when they are packed into bytes."""
+
+    var: Var
+    offset: int
+
+
+@dataclass(eq=False)
+class Function:
+    """A function with every call inlined. The order of `blocks` is the source order, which the schedule follows."""
+
+    name: str
+    unit: Unit
+    params: list[Param]
+    blocks: dict[int, Block]
+    location: Location | None = None
+    private_bytes: int = 0
+    launch_bound: int | None = None
+    var_count: int = 0
+
+    def new_var(self, type: str) -> Var:
+        self.var_count += 1
+        return Var(self.var_count, type)
+
+    def instructions(self) -> Iterator[Instr]:
+        for block in self.blocks.values():
+            yield from block.body
+
+    def definitions(self) -> dict[Operand, Instr]:
+        return {instr.result: instr for instr in self.instructions() if instr.result}
+
+    def predecessors(self) -> dict[int, list[int]]:
+        sources: dict[int, list[int]] = {label: [] for label in (*self.blocks, RETURN)}
+        for label, block in self.blocks.items():
+            for target in block.targets:
+                sources[target].append(label)
+        return sources
+
+
+class Parameter(NamedTuple):
+    """A kernel's parameter as the source declares it."""
+
+    name: str
+    spelling: str
+    offset: int
+    dtype: np.dtype[np.generic]
+    is_pointer: bool = False
+    pointee: str | None = None  # the number type pointed to; None where any array will do
+
+
+@dataclass(eq=False)
+class Kernel:
+    name: str
+    qualified_name: str
+    parameters: list[Parameter]
+    argument_bytes: int
+    entry: Function
+    vector_functions: dict[str, Function]
+    static_ub_bytes: int
+
+    @property
+    def uses_simt(self) -> bool:
+        return any(function.unit is Unit.SIMT for function in self.vector_functions.values())
+
+
+@dataclass(eq=False)
+class Module:
+    """The device side of one translation unit."""
+
+    kernels: dict[str, Kernel]  # by mangled name
+    static_data: bytes
+    files: dict[str, SourceFile]

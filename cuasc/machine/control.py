@@ -1,0 +1,130 @@
+"""The scalar unit's instructions that act on the machine itself: flags, barriers, allocation and the clock."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cuasc.diagnostics import Note
+from cuasc.machine.issue import Issue
+from cuasc.machine.pipes import Flag, Task
+from cuasc.numerics.types import Value
+from cuasc.ops import Pipe, instruction
+
+_PIPES = {pipe.value: pipe for pipe in Pipe if pipe is not Pipe.ALL}
+
+
+def _flag(cx: Issue, source: int, target: int, id: int) -> Flag:
+    flags, key = cx.wave.flags, (source, target, id)
+    if key not in flags:
+        ids = cx.wave.launch.chip.event_ids
+        bad_pipe = np.bool_(source not in _PIPES or target not in _PIPES)
+        cx.fault(bad_pipe, "language-rule", "a flag joins two single pipes, so PIPE_ALL is not allowed")
+        cx.fault(
+            np.bool_(id >= ids), "queue-misuse", f"event id {np.uint64(id).view(np.int64)} is not in 0 to {ids - 1}"
+        )
+        flags[key] = Flag()
+    return flags[key]
+
+
+def _members(cx: Issue, cores: int) -> Value:
+    """Which of the issuing cores are among `cores`."""
+    if cores in (0, cx.group.mask):
+        return np.bool_(cores)
+    return np.array([cores >> core & 1 for core in cx.group.cores.tolist()], bool)
+
+
+class _SetFlag(Task):
+    def __init__(self, cx: Issue, flag: Flag) -> None:
+        super().__init__(cx.group.mask, cx.location)
+        self.flag = flag
+
+    def run(self, cores: int) -> int:
+        self.flag.set(cores)
+        return cores
+
+
+class _WaitFlag(Task):
+    def __init__(self, cx: Issue, flag: Flag, key: tuple[int, int, int]) -> None:
+        super().__init__(cx.group.mask, cx.location)
+        self.wave, self.flag, self.key = cx.wave, flag, key
+
+    def run(self, cores: int) -> int:
+        return self.flag.take(cores)
+
+    def waits(self, cores: int) -> list[Note]:
+        source, target, id = Pipe(self.key[0]).name, Pipe(self.key[1]).name, self.key[2]
+        message = f"pipe {target} of {self.wave.describe_all(cores)} waits here for flag {source}_{target} {id}"
+        return [Note(message, self.location)]
+
+
+@instruction("core.set_flag")
+def set_flag(cx: Issue, source: int, target: int, id: int) -> None:
+    flag = _flag(cx, source, target, id)
+    pipe = cx.wave.pipes[source]
+    if pipe.busy & cx.group.mask:
+        pipe.issue(_SetFlag(cx, flag))
+    else:
+        flag.set(cx.group.mask)
+
+
+@instruction("core.wait_flag")
+def wait_flag(cx: Issue, source: int, target: int, id: int) -> None:
+    task = _WaitFlag(cx, _flag(cx, source, target, id), (source, target, id))
+    cx.wave.pipes[target].issue(task)
+
+
+@instruction("core.take_flag")
+def take_flag(cx: Issue, source: int, target: int, id: int) -> Value:
+    return _members(cx, _flag(cx, source, target, id).take(cx.group.mask))
+
+
+@instruction("core.pipe_barrier")
+def pipe_barrier(cx: Issue, pipe: int) -> Value:
+    """Whether the scalar unit may go on. One pipe's work runs in order here anyway."""
+    cx.fault(np.bool_(pipe == Pipe.S), "language-rule", "a barrier on PIPE_S is a hardware error")
+    return _members(cx, cx.group.mask & ~cx.wave.busy()) if pipe == Pipe.ALL else np.True_
+
+
+@instruction("core.settled")
+def settled(cx: Issue, address: Value, size: int) -> Value:
+    """Whether no queued copy touches these bytes."""
+    if not cx.wave.busy() & cx.group.mask:
+        return np.True_
+    tasks = [task for pipe in cx.wave.pipes.values() for task in pipe.tasks]
+    return np.array(
+        [
+            not any(task.cores >> core & 1 and task.touches(core, int(start), size) for task in tasks)
+            for core, (start,) in zip(cx.group.cores.tolist(), cx.each(address), strict=True)
+        ]
+    )
+
+
+@instruction("core.allocate")
+def allocate(cx: Issue, start: Value, size: Value) -> None:
+    launch, end = cx.wave.launch, start + size
+    uses_simt = launch.kernel.uses_simt
+    capacity = launch.chip.usable_ub_bytes(uses_simt)
+    kept = f"the other {launch.chip.ub_bytes - capacity} are reserved" + ", or are SIMT's data cache" * uses_simt
+    cx.fault(
+        end > capacity,
+        "ub-overflow",
+        f"this allocation of {{}} bytes would end at byte {{}} of UB, which has room for {capacity}",
+        size,
+        end,
+        hint="use smaller tiles or more blocks" + f"; {kept}" * (capacity < launch.chip.ub_bytes),
+    )
+    if uses_simt:
+        declared = launch.kernel.static_ub_bytes + launch.dynamic_ub_bytes
+        cx.fault(
+            end > declared + launch.chip.ub_reserved_bytes,
+            "ub-overflow",
+            f"this allocation ends at byte {{}} of UB, but the kernel and its launch declare only {declared}",
+            end,
+            hint="on the chip it may overlap SIMT's data cache; give the size as the second <<<>>> argument",
+            warn=True,
+        )
+
+
+@instruction("clock")
+def clock(cx: Issue) -> Value:
+    return cx.wave.launch.read_clock()

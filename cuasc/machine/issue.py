@@ -1,0 +1,143 @@
+"""Issues an instruction of `cuasc.ops` for a group of cores, now or when its pipe is free."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cuasc.diagnostics import Diagnostic, Location, Note
+from cuasc.machine.addressing import Request, resolve_each
+from cuasc.machine.lanes import Cores, Group
+from cuasc.machine.pipes import Task
+from cuasc.machine.rows import read_rows, write_rows
+from cuasc.numerics.types import Array, ArrayModule, Value
+from cuasc.ops.declare import Instruction, Pipe, Space
+
+_LONGEST_STRING = 1 << 16
+
+
+class Issue:
+    """The `Context` of `ops.declare`."""
+
+    __slots__ = ("group", "location", "wave")
+
+    def __init__(self, group: Group, location: Location | None) -> None:
+        self.group: Any = group  # only printf and assert come from threads, and they need no `Cores`
+        self.location = location
+        self.wave = group.frame.wave
+
+    @property
+    def xp(self) -> ArrayModule:
+        return self.wave.backend.xp
+
+    def column(self, value: Value) -> Value:
+        return self.wave.backend.to_device(value[:, None]) if value.ndim else value
+
+    def constant(self, make: Callable[..., Array], *arguments: Any) -> Array:
+        return self.wave.constant(make, *arguments)
+
+    def read(self, address: Value, size: int, space: Space, alignment: int = 1, block_copy: bool = False) -> Array:
+        return read_rows(self.group, address, Request(size, alignment, False, self.location, space, block_copy))
+
+    def write(self, address: Value, data: Array, space: Space, alignment: int = 1, mask: Array | None = None) -> None:
+        write_rows(self.group, address, Request(data.shape[-1], alignment, True, self.location, space), data, mask)
+
+    def read_string(self, address: int) -> bytes:
+        everyone = np.full(self.group.shape, address, np.uint64)
+        for _, region, offsets, _ in resolve_each(self.group, everyone, Request(1, 1, False, self.location)):
+            text = region.data[offsets[0] : offsets[0] + _LONGEST_STRING]
+            return region.backend.to_host(text).tobytes().partition(b"\0")[0]
+        return b""
+
+    def output(self, text: bytes) -> None:
+        self.wave.launch.output(text)
+
+    def each(self, *values: Value) -> list[tuple[Value, ...]]:
+        return list(zip(*(np.broadcast_to(value, self.group.shape).flat for value in values), strict=True))
+
+    def fault(self, where: Value, code: str, message: str, *values: Value, hint: str = "", warn: bool = False) -> None:
+        if np.count_nonzero(where):
+            lane = int(np.broadcast_to(where, self.group.shape).argmax())
+            details = (np.broadcast_to(value, self.group.shape).flat[lane] for value in values)
+            notes = (Note(f"on {self.group.describe(lane)}"),)
+            report = self.wave.reporter.warn if warn else self.wave.reporter.fault
+            report(Diagnostic(code, message.format(*details), self.location, notes, hint))
+
+
+def choose(group: Cores, operands: Sequence[Any], kept: Array) -> tuple[Cores, list[Any]]:
+    """Some of the cores, by position, and their operands."""
+    rows = group.frame.wave.backend.to_device(kept) if any(np.ndim(operand) == 2 for operand in operands) else kept
+    return group.keep_rows(kept), [
+        operand[kept if operand.ndim == 1 else rows] if np.ndim(operand) and len(operand) > 1 else operand
+        for operand in operands
+    ]
+
+
+def run_now(instruction: Instruction, location: Location | None, group: Group, *operands: Any) -> Value:
+    settled = list(operands)
+    for position in instruction.uniform:
+        value = settled[position]
+        if value.ndim and np.count_nonzero(value != value[0]):
+            assert isinstance(group, Cores)
+            return _run_in_parts(instruction, location, group, operands, value)
+        settled[position] = value.item(0)
+    return instruction.function(Issue(group, location), *settled)
+
+
+def _run_in_parts(
+    instruction: Instruction, location: Location | None, group: Cores, operands: Sequence[Any], differing: Array
+) -> Value:
+    backend, whole = group.frame.wave.backend, None
+    for value in np.unique(differing):
+        kept = np.flatnonzero(differing == value)
+        part, chosen = choose(group, operands, kept)
+        result = run_now(instruction, location, part, *chosen)
+        if result is None:
+            continue
+        is_register = result.ndim == 2
+        if whole is None:
+            whole = (backend.xp if is_register else np).empty((len(group.rows), *result.shape[1:]), result.dtype)
+        whole[backend.to_device(kept) if is_register else kept] = result
+    return whole
+
+
+class Queued(Task):
+    """An instruction that its pipe could not take at once for all its cores."""
+
+    def __init__(
+        self, instruction: Instruction, location: Location | None, group: Cores, operands: Sequence[Any]
+    ) -> None:
+        super().__init__(group.mask, location)
+        self.instruction, self.group, self.operands = instruction, group, operands
+
+    def run(self, cores: int) -> int:
+        group, operands = self.group, self.operands
+        if cores != group.mask:
+            group, operands = choose(group, operands, group.positions_of(cores))
+        run_now(self.instruction, self.location, group, *operands)
+        return cores
+
+    def touches(self, core: int, address: int, size: int) -> bool:
+        if self.instruction.footprint is None:
+            return False
+        _, operands = choose(self.group, self.operands, self.group.positions_of(1 << core))
+        ranges = self.instruction.footprint(*(operand.item(0) for operand in operands))
+        return any(start < address + size and address < start + length for start, length in ranges)
+
+
+def bind(instruction: Instruction, location: Location | None) -> Callable[..., Value]:
+    """The site for an instruction at one place in the source."""
+
+    def at_once(group: Group, *operands: Any) -> Value:
+        return run_now(instruction, location, group, *operands)
+
+    def in_order(group: Cores, *operands: Any) -> None:
+        pipe = group.frame.wave.pipes[instruction.pipe]
+        if pipe.busy & group.mask:
+            pipe.issue(Queued(instruction, location, group, operands))
+        else:
+            run_now(instruction, location, group, *operands)
+
+    return at_once if instruction.pipe is Pipe.S else in_order

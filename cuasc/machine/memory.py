@@ -1,0 +1,116 @@
+"""Regions of emulated memory, and the map from addresses to GM allocations."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cuasc.backend import Backend
+from cuasc.numerics.types import POISON, Array, ArrayModule
+from cuasc.ops.declare import Space
+
+_ROW_SKEW = 320  # keeps the same offset in each core's UB out of the same cache set
+_POISON_STEP = 4096
+
+
+def fill_with_poison(data: Array) -> None:
+    even = data.shape[-1] & ~1
+    data[..., :even].view(np.uint16)[...] = POISON
+    if even < data.shape[-1]:
+        data[..., even:] = np.uint8(POISON & 0xFF)
+
+
+def poison(xp: ArrayModule, shape: tuple[int, ...], size: int) -> Array:
+    """Rows of `size` bytes that were never written."""
+    return xp.full((*shape, -(-size // 2)), POISON, np.uint16).view(np.uint8)[..., :size].copy()
+
+
+@dataclass(eq=False)
+class Region:
+    """A GM allocation. `data` is its bytes, at the same alignment as `start`."""
+
+    name: str
+    start: int
+    size: int
+    data: Array
+    backend: Backend
+    writable: bool = True
+    slack: int = 0  # bytes beyond the end that the chip's allocator would have reserved
+    space: Space = Space.GM
+    pitch: int = 0  # in a window, the distance between the copies of two owners
+    ready: int = field(init=False)  # the bytes that can be accessed without asking `reach`
+    _views: dict[np.dtype[Any], Array] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.ready = self.size
+
+    def reach(self, end: int) -> bool:
+        return end <= self.size
+
+    def elements(self, dtype: np.dtype[Any]) -> Array:
+        """The aligned elements. An aligned offset divided by the element size is an index into them."""
+        view = self._views.get(dtype)
+        if view is None:
+            rest = self.data[-self.start % dtype.itemsize :]
+            view = self._views[dtype] = rest[: rest.size - rest.size % dtype.itemsize].view(dtype)
+        return view
+
+    def checksum(self) -> bytes:
+        return self.backend.checksum(self.data) if self.writable else b""
+
+
+class Window(Region):
+    """Memory that each owner, a core or a thread, has its own copy of, at the same address.
+
+    Poison is laid down only as far as accesses reach, since most kernels use a small part.
+    """
+
+    def __init__(self, space: Space, start: int, size: int, owners: int, backend: Backend) -> None:
+        pitch = size + _ROW_SKEW * (space is Space.UB)
+        super().__init__(space.value, start, size, backend.allocate(owners * pitch), backend, space=space, pitch=pitch)
+        self.rows = self.data.reshape(owners, pitch)
+        self.ready = 0
+
+    def reach(self, end: int) -> bool:
+        if self.ready < end <= self.size:
+            end = min(self.size, end + -end % _POISON_STEP)
+            fill_with_poison(self.rows[:, self.ready : end])
+            self.ready = end
+        return end <= self.size
+
+    def forget(self) -> None:
+        self.ready = 0
+
+    def checksum(self) -> bytes:
+        return self.backend.checksum(self.rows[:, : self.ready].copy().reshape(-1))
+
+
+class GlobalMemory:
+    def __init__(self, regions: list[Region] | None = None) -> None:
+        self._regions = sorted(regions or (), key=lambda region: region.start)
+        self._starts = [region.start for region in self._regions]
+
+    def __iter__(self) -> Iterator[Region]:
+        return iter(self._regions)
+
+    def add(self, region: Region) -> None:
+        position = bisect_right(self._starts, region.start)
+        self._starts.insert(position, region.start)
+        self._regions.insert(position, region)
+
+    def remove(self, region: Region) -> None:
+        position = self._regions.index(region)
+        del self._starts[position], self._regions[position]
+
+    def below(self, address: int) -> Region | None:
+        """The last region that starts at or before this address, whether or not it reaches it."""
+        position = bisect_right(self._starts, address)
+        return self._regions[position - 1] if position else None
+
+    def above(self, address: int) -> Region | None:
+        position = bisect_right(self._starts, address)
+        return self._regions[position] if position < len(self._regions) else None

@@ -1,0 +1,47 @@
+"""Turns emitted Python into callable steps, with the machine's own functions behind its sites."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from cuasc.diagnostics import CompileError, Diagnostic
+from cuasc.emit.plan import Loop
+from cuasc.emit.python import Site, emit_python
+from cuasc.ir.nodes import MEMORY_OPS, Function
+from cuasc.machine import control
+from cuasc.machine.access import Access
+from cuasc.machine.issue import bind
+from cuasc.machine.lanes import Group
+from cuasc.machine.warp_ops import WARP_OPS
+from cuasc.ops import INSTRUCTIONS
+
+_DECLARED = (control,)  # importing it declares its instructions
+
+
+class Program:
+    """One function, ready to run on NumPy."""
+
+    def __init__(self, function: Function, one_dimensional: bool) -> None:
+        code = emit_python(function, one_dimensional)
+        self.function, self.plan, self.per_lane = function, code.plan, code.per_lane
+        self.one_dimensional = one_dimensional
+        namespace = code.names | {name: _site(site) for name, site in code.sites.items()}
+        exec(compile(code.source, "<cuasc>", "exec"), namespace)
+        self.steps: list[Callable[[Group], Any]] = [namespace[f"step{at}"] for at in range(len(code.plan.steps))]
+        self.live = [frozenset(var.number for var in step.live_in) for step in code.plan.steps]
+        self.loops: dict[int, Loop] = code.plan.loops
+        self.headers = frozenset(loop.header for loop in self.loops.values())
+
+
+def _site(site: Site) -> Callable[..., Any]:
+    instr = site.instr
+    if instr.op in MEMORY_OPS:
+        return getattr(Access(instr), instr.op + "_run" * site.is_run)
+    if instr.op in WARP_OPS:
+        return WARP_OPS[instr.op]
+    if instr.op == "vf_call":
+        return lambda group, *operands: group.frame.wave.call(group, instr.location, *operands)
+    if instr.op not in INSTRUCTIONS:
+        raise CompileError(Diagnostic("unsupported-api", f"cuasc has no instruction {instr.op!r}", instr.location))
+    return bind(INSTRUCTIONS[instr.op], instr.location)

@@ -1,0 +1,88 @@
+"""Reads and writes the rows of bytes that copies and vector registers move."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cuasc.machine.addressing import Request, owner_offsets, resolve, resolve_each
+from cuasc.machine.lanes import Cores
+from cuasc.machine.memory import Region, poison
+from cuasc.numerics.types import Array, Value
+
+
+def _row_offsets(group: Cores, region: Region, offsets: Value) -> Array:
+    if not region.pitch:
+        return np.atleast_1d(offsets)
+    owners = owner_offsets(group, region)
+    return offsets + (owners[:, None] if np.ndim(offsets) == 2 else owners)
+
+
+def _for_each_core(group: Cores, address: Value) -> Array:
+    return np.broadcast_to(address, (*group.shape, *address.shape[1:]))
+
+
+def _slice(group: Cores, region: Region, offsets: Value, size: int) -> Array | None:
+    """The rows as a view, in the usual case that all cores use one address."""
+    if not isinstance(offsets, int):
+        return None
+    if not region.pitch:
+        return region.data[None, offsets : offsets + size]
+    cores = group.core_slice
+    return None if cores is None else group.frame.wave.ub.rows[cores, offsets : offsets + size]
+
+
+def read_rows(group: Cores, address: Value, request: Request) -> Array:
+    if found := resolve(group, address, request):
+        region, offsets = found
+        view = _slice(group, region, offsets, request.size)
+        if view is not None:
+            return view
+        return region.backend.gather_rows(region.data, _row_offsets(group, region, offsets), request.size)
+    address, backend = _for_each_core(group, address), group.frame.wave.backend
+    parts = resolve_each(group, address, request)
+    rows = poison(backend.xp, (address.size,), request.size)
+    for part in parts:
+        rows[:, : part.size][backend.to_device(part.which)] = backend.gather_rows(
+            part.region.data, part.offsets, part.size
+        )
+    return rows.reshape(*address.shape, request.size)
+
+
+def write_rows(group: Cores, address: Value, request: Request, rows: Array, mask: Array | None) -> None:
+    backend = group.frame.wave.backend
+    xp = backend.xp
+    if found := resolve(group, address, request):
+        region, offsets = found
+        view = _slice(group, region, offsets, request.size)
+        if view is not None and len(view) >= len(rows):
+            xp.copyto(view, rows, **({} if mask is None else {"where": mask}))
+            return
+        offsets = _row_offsets(group, region, offsets)
+        _scatter(region, _for_each_core(group, offsets) if len(offsets) < len(group.rows) else offsets, rows, mask)
+        return
+    address = _for_each_core(group, address)
+    shape = (*address.shape, request.size)
+    rows = xp.broadcast_to(rows, shape).reshape(-1, request.size)
+    if mask is not None:
+        _write_masked(group, address, request, rows, backend.to_host(xp.broadcast_to(mask, shape).reshape(rows.shape)))
+        return
+    for part in resolve_each(group, address, request):
+        _scatter(part.region, part.offsets, rows[backend.to_device(part.which)][:, : part.size], None)
+
+
+def _write_masked(group: Cores, address: Array, request: Request, rows: Array, mask: Array) -> None:
+    """Bytes that the mask turns off may lie anywhere, so each row is checked only up to its last active byte."""
+    backend = group.frame.wave.backend
+    sizes = (mask * np.arange(1, request.size + 1)).max(axis=1)
+    for row in sizes.nonzero()[0].tolist():
+        core = group.keep_rows(np.array([row // (address.size // len(group.rows))]))
+        for part in resolve_each(core, address.reshape(-1)[row : row + 1], request._replace(size=int(sizes[row]))):
+            window = (slice(row, row + 1), slice(part.size))
+            _scatter(part.region, part.offsets, rows[window], backend.to_device(mask[window]))
+
+
+def _scatter(region: Region, offsets: Array, rows: Array, mask: Array | None) -> None:
+    backend = region.backend
+    if mask is not None:
+        rows = backend.xp.where(mask, rows, backend.gather_rows(region.data, offsets, rows.shape[-1]))
+    backend.scatter_rows(region.data, offsets, rows)

@@ -1,0 +1,238 @@
+"""Runs a function on NumPy for many cores at once, a bounded piece at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from cuasc.backend import HOST
+from cuasc.chips import PRIVATE_START, UB_START, WARP_SIZE
+from cuasc.diagnostics import Note
+from cuasc.emit.plan import Loop, Pace
+from cuasc.ir.nodes import RETURN
+from cuasc.machine.lanes import Frame, Group, merge
+from cuasc.machine.memory import Window
+from cuasc.machine.program import Program
+from cuasc.numerics.types import Array, Value
+from cuasc.ops.declare import Space
+
+if TYPE_CHECKING:
+    from cuasc.machine.wave import Wave
+
+LOOP_BUDGET = 256  # backward jumps in one turn
+MAX_POLLS = 8  # of one loop in one sweep
+_FREE = 1 << 30
+_AT_BARRIER = -1
+
+Shape = tuple[int, int, int]
+
+
+class Runner(Protocol):
+    """A function that is under way on some cores."""
+
+    def advance(self) -> bool:
+        """Take a turn. Returns whether it has ended everywhere."""
+
+    def unfinished(self) -> int:
+        """The cores on which it has not ended."""
+
+    def fingerprint(self) -> Hashable:
+        """Where its lanes stand, and the values that feed their branches and addresses."""
+
+    def private_memory(self) -> bytes: ...
+
+    def waits(self) -> list[Note]: ...
+
+
+class ArrayRunner:
+    """Sweeps over the steps in order. All lanes that stand at one step, on whatever core, run it together."""
+
+    def __init__(
+        self, wave: Wave, program: Program, cores: Array, arguments: Sequence[Value], shape: Shape | None
+    ) -> None:
+        self.program = program
+        self.frame = frame = Frame(wave, cores, shape, program.per_lane)
+        for param, value in zip(program.function.params, arguments, strict=True):
+            frame.variables[param.var.number] = self._by_row(value)
+        for name, var in program.plan.inputs.items():
+            frame.variables[var.number] = np.asarray(self._input(name)).astype(var.type)[()]
+        if size := program.function.private_bytes:
+            owners = frame.row_count * (WARP_SIZE if shape else 1)
+            frame.private = Window(Space.PRIVATE, PRIVATE_START, size, owners, HOST)
+        self.waiting: dict[int, list[Group]] = {0: [frame.everyone()]}
+        self.at_barrier: list[tuple[int, Group]] = []
+        # For each warp, the earliest step at which it has lanes that this sweep has passed by.
+        self._left_at = np.full(frame.row_count, _FREE)
+        self._polls: dict[int, int] = {}
+        self._budget = 0
+
+    def _by_row(self, value: Value) -> Value:
+        return value.repeat(self.frame.rows_per_core) if np.ndim(value) else value
+
+    def _input(self, name: str) -> Value:
+        frame, launch = self.frame, self.frame.wave.launch
+        family, _, axis = name.rpartition("_")
+        warps = np.arange(frame.row_count) % frame.rows_per_core
+        if family in ("thread", "threads", "block", "blocks") and axis in ("x", "y", "z"):
+            sizes = frame.shape if frame.shape and family.startswith("thread") else launch.blocks
+            at = "xyz".index(axis)
+            if family.endswith("s"):
+                return sizes[at]
+            if family == "block":
+                linear = self._input("block_index")
+            elif self.program.one_dimensional:
+                return warps * WARP_SIZE if axis == "x" else 0
+            else:
+                linear = warps[:, None] * WARP_SIZE + np.arange(WARP_SIZE)
+            return linear // int(np.prod(sizes[:at])) % sizes[at] if sizes[at] > 1 else 0
+        if name == "block_index":
+            return self._by_row(frame.cores + frame.wave.first_block)
+        return {
+            "lane": 0,
+            "warp": warps,
+            "block_num": launch.block_count,
+            "ub_start": UB_START,
+            "static_ub_bytes": launch.kernel.static_ub_bytes,
+            "private_start": PRIVATE_START,
+        }[name]
+
+    def advance(self) -> bool:
+        self._budget = LOOP_BUDGET
+        self._sweep()
+        while self.at_barrier and self._release_barriers() and self._budget > 0:
+            self._sweep()
+        return not (self.waiting or self.at_barrier)
+
+    def _sweep(self) -> None:
+        self._polls.clear()
+        position = 0
+        while (position := self._next(position)) < _FREE:
+            if (group := self._take(position)) is None:
+                position += 1
+            else:
+                position = self._run(group, position)
+
+    def _next(self, position: int) -> int:
+        return min((at for at in self.waiting if at >= position), default=_FREE)
+
+    def _take(self, position: int) -> Group | None:
+        """The lanes at this step whose warps have none at an earlier one."""
+        live = self.program.live[position]
+        group = merge(self.waiting.pop(position), live)
+        if self.frame.shape is None:
+            return group
+        if self.at_barrier or min(self.waiting, default=_FREE) < position:
+            held = self._left_at[group.rows] < position
+            if count := np.count_nonzero(held):
+                if count == len(held):
+                    self.waiting[position] = [group]
+                    return None
+                parts = group.keep_rows(held), group.keep_rows(~held)
+                group.hand_over(parts, live)
+                self.waiting[position], group = [parts[0]], parts[1]
+        if position in self.program.headers:
+            self._left_at[group.rows] = _FREE
+        return group
+
+    def _run(self, group: Group, position: int) -> int:
+        """Follow the group until it meets other lanes, splits or must wait. Returns where the sweep goes on."""
+        steps, waiting = self.program.steps, self.waiting
+        others = self._next(position + 1)
+        while True:
+            outcome = steps[position](group)
+            if outcome is None:
+                self.at_barrier.append((position, group))
+                self._left_at[group.rows] = _AT_BARRIER
+            elif outcome.__class__ is tuple:
+                for part, target in outcome:
+                    self._place(part, target)
+            elif position < outcome < others:
+                position = outcome
+                continue
+            elif outcome > position or outcome == RETURN:
+                self._place(group, outcome)
+            else:
+                crowded = bool(waiting) and self._next(outcome) <= position
+                again = self._repeats(self.program.loops[position], group, crowded)
+                if again and not crowded:
+                    position = outcome
+                    continue
+                self._place(group, outcome)
+                if again:
+                    return outcome
+                self._left_at[group.rows] = outcome
+            return position + 1
+
+    def _place(self, group: Group, position: int) -> None:
+        if position != RETURN:
+            self.waiting.setdefault(position, []).append(group)
+
+    def _repeats(self, loop: Loop, group: Group, crowded: bool) -> bool:
+        """Whether to run a loop again now. Always doing so would starve the holder of a lock that it waits for."""
+        self._budget -= 1
+        if self._budget < 0 or loop.pace is Pace.WAITING:
+            return False
+        if loop.pace is Pace.WORKING and not crowded:
+            return True
+        polls = self._polls[loop.latch] = self._polls.get(loop.latch, 0) + 1
+        if polls > MAX_POLLS or (crowded and not self.frame.shape):
+            return False
+        beyond = sum(len(other.rows) for at, groups in self.waiting.items() if at > loop.latch for other in groups)
+        return 2 * len(group.rows) >= beyond
+
+    def _release_barriers(self) -> bool:
+        """A core's barrier opens when each of its warps has arrived or ended."""
+        frame = self.frame
+        running = np.zeros(frame.row_count, bool)
+        for groups in self.waiting.values():
+            for group in groups:
+                running[group.rows] = True
+        running &= self._left_at != _AT_BARRIER
+        is_open = ~running.reshape(-1, frame.rows_per_core).any(axis=1).repeat(frame.rows_per_core)
+        arrived, self.at_barrier, released = self.at_barrier, [], False
+        for position, group in arrived:
+            step, passing = self.program.plan.steps[position], is_open[group.rows]
+            if not passing.any():
+                self.at_barrier.append((position, group))
+                continue
+            if not passing.all():
+                parts = group.keep_rows(passing), group.keep_rows(~passing)
+                group.hand_over(parts, frozenset(var.number for var in step.live_out))
+                group = parts[0]
+                self.at_barrier.append((position, parts[1]))
+            self._left_at[group.rows] = _FREE
+            self._place(group, step.targets[0])
+            released = True
+        return released
+
+    def _standing(self) -> list[tuple[int, Group]]:
+        return [(at, group) for at in sorted(self.waiting) for group in self.waiting[at]] + self.at_barrier
+
+    def unfinished(self) -> int:
+        rows = [group.rows for _, group in self._standing()]
+        return sum(1 << core for core in set(self.frame.row_cores[np.concatenate(rows)].tolist())) if rows else 0
+
+    def fingerprint(self) -> Hashable:
+        plan = self.program.plan
+        self.waiting = {at: [merge(groups, self.program.live[at])] for at, groups in self.waiting.items()}
+        marks = []
+        for count, (at, group) in enumerate(self._standing()):
+            live = plan.steps[at].live_in if count < len(self.waiting) else plan.steps[at].live_out
+            values = tuple(hash(group[var.number].tobytes()) for var in sorted(live & plan.steering))
+            marks.append((at, hash(group.owners.tobytes()), values))
+        return tuple(marks)
+
+    def private_memory(self) -> bytes:
+        return self.frame.private.checksum() if self.frame.private else b""
+
+    def waits(self) -> list[Note]:
+        plan, unit = self.program.plan, "the scalar unit of " * (self.frame.shape is None)
+        spinning = [(at, groups[0]) for at, groups in sorted(self.waiting.items()) if at in self.program.headers]
+        notes = [Note(f"{unit}{group.describe(0)} keeps coming back here", plan.place(at)) for at, group in spinning]
+        barriers = dict(reversed(self.at_barrier))
+        return notes + [
+            Note(f"{group.describe(0)} waits at this barrier", plan.steps[at].location)
+            for at, group in barriers.items()
+        ]

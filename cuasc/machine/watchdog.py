@@ -1,0 +1,95 @@
+"""Tells a deadlock from a long run, and ends a run that has had its time."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Hashable, Sequence
+
+from cuasc.diagnostics import Diagnostic, KernelFault
+from cuasc.machine.launch import Launch
+
+FIRST_WATCH = 8  # rounds
+FIRST_NOTICE = 30.0  # seconds
+MAX_WAITS_SHOWN = 8
+
+
+class Deadline:
+    def __init__(self, seconds: float | None) -> None:
+        self.seconds = seconds
+        self._end = None if seconds is None else time.monotonic() + seconds
+
+    def remaining(self) -> float | None:
+        return None if self._end is None else max(0.0, self._end - time.monotonic())
+
+    def fault(self, launches: Sequence[Launch] = ()) -> KernelFault:
+        message = f"the time limit of {self.seconds:g} s has passed" + " in host code" * (not launches)
+        return _fault("timeout", message, launches, "raise the timeout, or look for a loop that never ends")
+
+
+class Watchdog:
+    """A state that comes round again with memory unchanged will come round for ever.
+
+    States are compared during a few rounds, at ever longer intervals. Memory is read only once a state has repeated.
+    """
+
+    def __init__(self, deadline: Deadline, notify: Callable[[str], None]) -> None:
+        self._deadline, self._notify = deadline, notify
+        self._started, self._next_notice = time.monotonic(), FIRST_NOTICE
+        self._rounds, self._watch_from = 0, FIRST_WATCH
+        self._seen: dict[Hashable, Hashable] = {}
+
+    @property
+    def is_watching(self) -> bool:
+        return self._rounds >= self._watch_from
+
+    def is_stuck(self, launches: Sequence[Launch]) -> bool:
+        """Call after each round."""
+        self._mind_the_time(launches)
+        stuck = self.is_watching and self._has_repeated(launches)
+        self._rounds += 1
+        if self._rounds > self._watch_from + max(FIRST_WATCH, self._watch_from // 16):
+            self._end_watch()
+        return stuck
+
+    def _end_watch(self) -> None:
+        self._watch_from = self._rounds + self._rounds // 2
+        self._seen.clear()
+
+    def _has_repeated(self, launches: Sequence[Launch]) -> bool:
+        state = tuple(launch.fingerprint() for launch in launches)
+        if state not in self._seen:
+            self._seen[state] = None
+            return False
+        memory, before = tuple(launch.memory_checksum() for launch in launches), self._seen[state]
+        self._seen[state] = memory
+        if before not in (None, memory):
+            self._end_watch()
+        return before == memory
+
+    def _mind_the_time(self, launches: Sequence[Launch]) -> None:
+        if self._deadline.remaining() == 0:
+            raise self._deadline.fault(launches)
+        if (elapsed := time.monotonic() - self._started) > self._next_notice:
+            self._next_notice *= 4
+            note = launches[0].waits()[0]
+            self._notify(f"{launches[0].kernel.name} has run for {elapsed:.0f} s; {note.location}: {note.message}")
+
+
+def deadlock(launches: Sequence[Launch]) -> KernelFault:
+    message = f"{launches[0].kernel.name} can never end: all that is left of it is waiting"
+    return _fault(
+        "deadlock", message, launches, "each wait needs a set, a store or an unlock that something will reach"
+    )
+
+
+def _fault(code: str, message: str, launches: Sequence[Launch], hint: str) -> KernelFault:
+    waits = [note for launch in launches for note in launch.waits()][:MAX_WAITS_SHOWN]
+    return KernelFault(Diagnostic(code, message, waits[0].location if waits else None, tuple(waits), hint))
+
+
+def run_to_end(launch: Launch, deadline: Deadline) -> None:
+    watchdog = Watchdog(deadline, launch.notify)
+    while not launch.advance(watchdog.is_watching):
+        if watchdog.is_stuck([launch]):
+            raise deadlock([launch])
+    launch.backend.synchronize()

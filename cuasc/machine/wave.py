@@ -1,0 +1,95 @@
+"""The blocks of a launch that are on the chip at one time, one on each core."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cuasc.diagnostics import Location, Note
+from cuasc.machine import vector_calls
+from cuasc.machine.lanes import Cores, cores_of
+from cuasc.machine.pipes import Flag, PipeQueue
+from cuasc.machine.runner import Runner, Shape
+from cuasc.numerics.types import Array, Value
+
+if TYPE_CHECKING:
+    from cuasc.machine.launch import Launch
+
+RELEASE_PERIOD = 16  # rounds
+
+
+class Wave:
+    def __init__(self, launch: Launch, first_block: int, core_count: int) -> None:
+        self.launch, self.first_block = launch, first_block
+        self.backend, self.reporter, self.gm, self.ub = launch.backend, launch.reporter, launch.gm, launch.ub
+        self.ub.forget()
+        self.pipes: dict[int, PipeQueue] = defaultdict(PipeQueue)
+        self.flags: dict[tuple[int, int, int], Flag] = {}
+        self.calls: dict[vector_calls.VectorCall, None] = {}  # those under way, in order
+        self._rounds = 0
+        self._scalar: Runner | None = launch.start(
+            self, launch.kernel.entry, np.arange(core_count), launch.arguments, None
+        )
+
+    def constant(self, make: Callable[..., Array], *arguments: Any) -> Array:
+        return self.launch.loaded.constant(make, *arguments)
+
+    def call(self, group: Cores, location: Location | None, name: str, *operands: Value) -> None:
+        vector_calls.call(group, location, self.launch.kernel.vector_functions[name], operands[:3], operands[3:])
+
+    def busy(self) -> int:
+        cores = 0
+        for pipe in self.pipes.values():
+            cores |= pipe.busy
+        return cores
+
+    def is_polling(self) -> bool:
+        """Whether the scalar unit may be talking to a running vector function."""
+        return self._scalar is not None and self.launch.scalar_polls
+
+    def advance(self, thorough: bool) -> bool:
+        """One round: everything that can run gets a turn. Returns whether the wave has ended."""
+        self._rounds += 1
+        for call in list(self.calls):
+            call.advance(thorough or self._rounds % RELEASE_PERIOD == 0)
+            if not call.runners:
+                del self.calls[call]
+        self._drain()
+        if self._scalar and self._scalar.advance():
+            self._scalar = None
+        self._drain()
+        return self._scalar is None and not self.busy()
+
+    def _drain(self) -> None:
+        while any([pipe.drain() for pipe in list(self.pipes.values()) if pipe.busy]):  # noqa: C419 - each gets a turn
+            pass
+
+    def runners(self) -> list[Runner]:
+        vector = [runner for call in self.calls for runner, _ in call.runners]
+        return [*vector, self._scalar] if self._scalar else vector
+
+    def fingerprint(self) -> Hashable:
+        queues = tuple((task.number, task.cores) for pipe in self.pipes.values() for task in pipe.tasks)
+        flags = tuple(tuple(flag.levels) for flag in self.flags.values())
+        return self.first_block, hash(queues), flags, tuple(runner.fingerprint() for runner in self.runners())
+
+    def waits(self) -> list[Note]:
+        """Who stands where. What was issued first comes first, as the likeliest cause."""
+        heads = sorted((head for pipe in self.pipes.values() for head in pipe.heads()), key=lambda head: head[0].number)
+        return [note for task, cores in heads for note in task.waits(cores)] + (
+            self._scalar.waits() if self._scalar else []
+        )
+
+    def describe(self, core: int, shape: Shape | None = None, thread: int = 0) -> str:
+        who = f"core {core}" + f" (block {core + self.first_block})" * (self.first_block > 0)
+        if shape is None:
+            return who
+        x, y, z = thread % shape[0], thread // shape[0] % shape[1], thread // shape[0] // shape[1]
+        return f"{who}, thread {x if shape[1:] == (1, 1) else (x, y, z)}"
+
+    def describe_all(self, cores: int) -> str:
+        first, *others = cores_of(cores).tolist()
+        return self.describe(first) + (f" and {len(others)} more" if others else "")

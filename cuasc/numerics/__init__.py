@@ -1,0 +1,1 @@
+"""Number types, and the one definition of element-wise arithmetic and of conversion."""

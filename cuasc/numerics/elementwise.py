@@ -1,0 +1,169 @@
+"""The table of element-wise operations, shared by the scalar unit, SIMT threads and vector instructions.
+
+A row holds the operation twice over: as a function of `xp` and arrays, and as a CUDA expression of `a`, `b` and `c`,
+whose type is `T`. Both see a 16-bit float as float32, and the result is rounded back, unless the row is `raw`.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cuasc.numerics.conversion import convert
+from cuasc.numerics.types import DTYPES, NARROW_FLOATS, ArrayModule, Value, bits_dtype, is_float, reinterpret
+
+_NARROW = frozenset(DTYPES[name] for name in NARROW_FLOATS)
+
+
+@dataclass(frozen=True)
+class Operation:
+    function: Callable[..., Value]
+    cuda: str
+    infix: str = ""  # the Python operator that does the whole job on integers, float32 and float64
+    raw: bool = False
+
+
+def _infix(symbol: str, function: Callable[[Any, Any], Any], cuda: str = "") -> Operation:
+    return Operation(lambda xp, a, b: function(a, b), cuda or f"a {symbol} b", symbol)
+
+
+def _ufunc(name: str, cuda: str) -> Operation:
+    return Operation(lambda xp, *operands: getattr(xp, name)(*operands), cuda)
+
+
+def _sign_bit(dtype: np.dtype[Any]) -> Value:
+    return bits_dtype(dtype).type(1 << (8 * dtype.itemsize - 1))
+
+
+def _negate(xp: ArrayModule, a: Value) -> Value:
+    if is_float(a.dtype):
+        return reinterpret(reinterpret(a, bits_dtype(a.dtype)) ^ _sign_bit(a.dtype), a.dtype)
+    return a.dtype.type(0) - a
+
+
+def _absolute(xp: ArrayModule, a: Value) -> Value:
+    if is_float(a.dtype):
+        return reinterpret(reinterpret(a, bits_dtype(a.dtype)) & ~_sign_bit(a.dtype), a.dtype)
+    return xp.abs(a)
+
+
+def _divide(xp: ArrayModule, a: Value, b: Value) -> Value:
+    """Integers truncate toward zero, where `//` would floor. Dividing an integer by zero gives zero."""
+    if is_float(a.dtype):
+        return a / b
+    if a.dtype.kind == "u":
+        return a // b
+    unsigned = bits_dtype(a.dtype)
+    quotient = (xp.abs(a).astype(unsigned) // xp.abs(b).astype(unsigned)).astype(a.dtype)
+    return xp.where((a < 0) != (b < 0), -quotient, quotient)[()]
+
+
+def _remainder(xp: ArrayModule, a: Value, b: Value) -> Value:
+    return xp.fmod(a, b) if is_float(a.dtype) else a - _divide(xp, a, b) * b
+
+
+def _shift_left(xp: ArrayModule, a: Value, count: Value) -> Value:
+    return _beyond_width(xp, count, a.dtype.type(0), lambda safe: a << safe)
+
+
+def _shift_right(xp: ArrayModule, a: Value, count: Value) -> Value:
+    fill = a >> a.dtype.type(8 * a.dtype.itemsize - 1) if a.dtype.kind == "i" else a.dtype.type(0)
+    return _beyond_width(xp, count, fill, lambda safe: a >> safe)
+
+
+def _beyond_width(xp: ArrayModule, count: Value, fill: Value, shift: Callable[[Value], Value]) -> Value:
+    """Shifting by the width or more gives `fill`. NumPy does that by itself; CuPy leaves it undefined."""
+    if xp is np:
+        return shift(count)
+    within = reinterpret(count, bits_dtype(count.dtype)) < 8 * count.dtype.itemsize
+    return xp.where(within, shift(count * within), fill)
+
+
+def _extreme(name: str, zeros: Callable[[Any, Any], Any]) -> Callable[..., Value]:
+    """NaN wins, and -0 counts as less than +0."""
+
+    def pick(xp: ArrayModule, a: Value, b: Value) -> Value:
+        chosen = getattr(xp, name)(a, b)
+        if not is_float(a.dtype):
+            return chosen
+        bits = bits_dtype(a.dtype)
+        return xp.where(a == b, reinterpret(zeros(reinterpret(a, bits), reinterpret(b, bits)), a.dtype), chosen)[()]
+
+    return pick
+
+
+def _select(xp: ArrayModule, condition: Value, a: Value, b: Value) -> Value:
+    if isinstance(condition, np.bool_):
+        return a if condition else b
+    return xp.where(condition, a, b)
+
+
+def _population_count(xp: ArrayModule, a: Value) -> Value:
+    return xp.bitwise_count(reinterpret(a, bits_dtype(a.dtype))).astype(a.dtype)
+
+
+def _leading_zeros(xp: ArrayModule, a: Value) -> Value:
+    smeared = reinterpret(a, bits_dtype(a.dtype))
+    for step in range((8 * a.dtype.itemsize).bit_length() - 1):
+        smeared = smeared | (smeared >> smeared.dtype.type(1 << step))
+    return _population_count(xp, ~smeared).astype(a.dtype)
+
+
+def _trailing_zeros(xp: ArrayModule, a: Value) -> Value:
+    return _population_count(xp, ~a & (a - a.dtype.type(1)))
+
+
+OPERATIONS: dict[str, Operation] = {
+    "add": _infix("+", operator.add, "wrapping(a) + wrapping(b)"),
+    "sub": _infix("-", operator.sub, "wrapping(a) - wrapping(b)"),
+    "mul": _infix("*", operator.mul, "wrapping(a) * wrapping(b)"),
+    "div": Operation(_divide, "divide(a, b)"),
+    "rem": Operation(_remainder, "remainder_of(a, b)"),
+    "neg": Operation(_negate, "negate(a)", raw=True),
+    "abs": Operation(_absolute, "absolute(a)", raw=True),
+    "max": Operation(_extreme("maximum", operator.and_), "maximum(a, b)"),
+    "min": Operation(_extreme("minimum", operator.or_), "minimum(a, b)"),
+    "sqrt": _ufunc("sqrt", "sqrt(a)"),
+    "and": _infix("&", operator.and_),
+    "or": _infix("|", operator.or_),
+    "xor": _infix("^", operator.xor),
+    "shl": Operation(_shift_left, "shift_left(a, b)", "<<"),
+    "shr": Operation(_shift_right, "shift_right(a, b)", ">>"),
+    "eq": _infix("==", operator.eq),
+    "ne": _infix("!=", operator.ne),
+    "lt": _infix("<", operator.lt),
+    "le": _infix("<=", operator.le),
+    "gt": _infix(">", operator.gt),
+    "ge": _infix(">=", operator.ge),
+    "select": Operation(_select, "a ? b : c", raw=True),
+    "use_up": Operation(lambda xp, a, b: a - xp.minimum(a, b), "a < b ? 0 : a - b"),
+    "count_up": Operation(lambda xp, a, b: (a + a.dtype.type(1)) * (a < b), "a < b ? a + 1 : 0"),
+    "count_down": Operation(lambda xp, a, b: xp.minimum(a - a.dtype.type(1), b), "a == 0 || a > b ? b : a - 1"),
+    "popc": Operation(_population_count, "__popcll(bits_of(a))"),
+    "clz": Operation(_leading_zeros, "__clzll(bits_of(a)) - (64 - 8 * sizeof(T))"),
+    "ctz": Operation(_trailing_zeros, "a == 0 ? 8 * sizeof(T) : __ffsll(bits_of(a)) - 1"),
+}
+
+# These two take their meaning from the result's type as well.
+CASTS = ("convert", "bitcast")
+
+
+def is_elementwise(name: str) -> bool:
+    return name in OPERATIONS or name in CASTS
+
+
+def evaluate(xp: ArrayModule, name: str, result: np.dtype[Any], *operands: Value) -> Value:
+    """Apply one operation. The caller silences NumPy's floating-point warnings."""
+    if name == "convert":
+        return convert(xp, operands[0], result)
+    if name == "bitcast":
+        return reinterpret(operands[0], result)
+    operation = OPERATIONS[name]
+    if operation.raw or not any(operand.dtype in _NARROW for operand in operands):
+        return operation.function(xp, *operands)
+    widened = (operand.astype(np.float32) if operand.dtype in _NARROW else operand for operand in operands)
+    return operation.function(xp, *widened).astype(result)

@@ -1,0 +1,45 @@
+"""printf and assert, on every unit."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from cuasc.numerics.types import Value, is_float, to_bits
+from cuasc.ops.declare import Context, instruction
+
+_CONVERSION = re.compile(rb"%([-+ #0]*\d{0,4}(?:\.\d{0,4})?)(?:hh|h|ll|l|z|j|t)?([diuoxXfFeEgGcsp%])")
+
+
+@instruction("debug.fail")
+def fail(cx: Context, message: str) -> None:
+    cx.fault(np.True_, "assert", "{}", message)
+
+
+@instruction("debug.printf")
+def printf(cx: Context, *operands: Value) -> None:
+    cx.output(b"".join(_format(cx, cx.read_string(int(text)), values) for text, *values in cx.each(*operands)))
+
+
+def _format(cx: Context, text: bytes, values: list[Value]) -> bytes:
+    wanted = sum(kind != b"%" for _, kind in _CONVERSION.findall(text))
+    cx.fault(np.bool_(wanted > len(values)), "assert", f"printf's format needs {wanted} values but has {len(values)}")
+    remaining = iter(values)
+
+    def convert(match: re.Match[bytes]) -> bytes:
+        flags, kind = match.groups()
+        if kind == b"%":
+            return kind
+        value = next(remaining)
+        # The argument's own type decides the width, whatever length the format names.
+        bits, width = to_bits(value), 8 * value.dtype.itemsize
+        signed = bits - (bits >> (width - 1) << width)
+        if kind == b"s":
+            return (b"%" + flags + kind) % cx.read_string(bits)
+        if kind in b"fFeEgG":
+            return (b"%" + flags + kind) % (float(value) if is_float(value.dtype) else signed)
+        number = signed if kind in b"di" else bits % 256 if kind == b"c" else bits
+        return (b"%#" + flags + b"x" if kind == b"p" else b"%" + flags + kind) % number
+
+    return _CONVERSION.sub(convert, text)

@@ -1,0 +1,96 @@
+"""How an instruction is declared, and what it may ask of the machine."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from typing import Any, Protocol, TypeVar
+
+from cuasc.numerics.types import Array, ArrayModule, Value
+
+NO_LIMIT = 2**64 - 1
+
+F = TypeVar("F", bound=Callable[..., Any])
+Footprint = Callable[..., list[tuple[Value, Value]]]
+
+
+class Pipe(IntEnum):
+    """Numbered as `pipe_t`."""
+
+    S = 0
+    V = 1
+    M = 2
+    MTE1 = 3
+    MTE2 = 4
+    MTE3 = 5
+    ALL = 6
+    FIX = 10
+
+
+class Space(Enum):
+    GM = "GM"
+    UB = "UB"
+    PRIVATE = "private memory"
+
+
+class Context(Protocol):
+    """The cores that run an instruction together. Every byte that it touches goes through `read` and `write`.
+
+    A `Value` operand is a NumPy scalar, or a NumPy array with an entry for each core. Data are `xp` arrays whose first
+    axis is the cores, or has length 1 where all cores agree. A register is 256 `uint8`; in a mask, each is 0 or 1.
+    """
+
+    @property
+    def xp(self) -> ArrayModule: ...
+
+    def column(self, value: Value) -> Value:
+        """An operand in the form that combines with data."""
+
+    def constant(self, make: Callable[..., Array], *arguments: Any) -> Array:
+        """The NumPy array `make(*arguments)` as an `xp` array. It is the same object each time: never change it."""
+
+    def read(self, address: Value, size: int, space: Space, alignment: int = 1, block_copy: bool = False) -> Array:
+        """The bytes at each address, which may have a second axis. The result can be a view of memory."""
+
+    def write(self, address: Value, data: Array, space: Space, alignment: int = 1, mask: Array | None = None) -> None:
+        """`mask`, of `bool`, says which bytes of `data` to write."""
+
+    def read_string(self, address: int) -> bytes: ...
+
+    def output(self, text: bytes) -> None: ...
+
+    def each(self, *values: Value) -> list[tuple[Value, ...]]:
+        """The operands of each core or thread in turn."""
+
+    def fault(self, where: Value, code: str, message: str, *values: Value, hint: str = "", warn: bool = False) -> None:
+        """If `where` holds anywhere, report the first such core, with its `values` formatted into `message`."""
+
+
+@dataclass(frozen=True)
+class Instruction:
+    function: Callable[..., Any]
+    pipe: Pipe
+    uniform: tuple[int, ...]  # the operands that the function takes as `int`
+    footprint: Footprint | None
+
+
+INSTRUCTIONS: dict[str, Instruction] = {}
+
+
+def instruction(name: str, pipe: Pipe = Pipe.S, footprint: Footprint | None = None) -> Callable[[F], F]:
+    """Declare what `cuasc::op(name, ...)` does in a header.
+
+    The function takes a `Context` and the operands. One annotated `int` is the same for all cores: where they differ,
+    the function is called once for each value. Work for another pipe than S may be queued, and returns nothing;
+    its `footprint` maps the operands to the (address, size) ranges that a tensor's scalar accesses must wait for.
+    """
+
+    def declare(function: F) -> F:
+        operands = list(inspect.signature(function).parameters.values())[1:]
+        uniform = tuple(position for position, operand in enumerate(operands) if operand.annotation == "int")
+        INSTRUCTIONS[name] = Instruction(function, pipe, uniform, footprint)
+        return function
+
+    return declare

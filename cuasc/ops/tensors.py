@@ -1,0 +1,24 @@
+"""The bounds that a LocalTensor brings along from its allocation."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cuasc.numerics.types import Value
+from cuasc.ops.declare import NO_LIMIT, Context, instruction
+
+
+@instruction("core.check_limit")
+def check_limit(cx: Context, address: Value, size: Value, limit: Value, writing: int) -> None:
+    """The chip does not notice a tensor's end. Reading past it is often harmless, and so only a warning."""
+    if isinstance(limit, np.generic) and limit == NO_LIMIT:
+        return
+    end = address + np.uint64(1) * size
+    cx.fault(
+        (end > limit) & (limit != 0),  # a tensor that was never set has no address either, which the access reports
+        "out-of-bounds",
+        f"this {'write' if writing else 'read'} ends {{}} bytes past the allocation that its LocalTensor came from",
+        end - limit,
+        hint="check the count and the offset against the size that was allocated",
+        warn=not writing,
+    )
