@@ -29,7 +29,7 @@ def as_array(value: object) -> Array | None:
         import cupy
 
         return cupy.from_dlpack(value)
-    return np.from_dlpack(value)  # type: ignore[arg-type]
+    return np.from_dlpack(value)
 
 
 def address_of(array: Array) -> int:

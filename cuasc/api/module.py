@@ -30,9 +30,16 @@ PathLike = str | os.PathLike[str]
 SOURCE_NAME = "source.asc"
 
 _TYPE_ALIASES = {
-    "half": "_Float16", "bfloat16_t": "__bf16", "int8_t": "signed char", "uint8_t": "unsigned char",
-    "int16_t": "short", "int32_t": "int", "int64_t": "long",
-    "uint16_t": "unsigned short", "uint32_t": "unsigned int", "uint64_t": "unsigned long",
+    "half": "_Float16",
+    "bfloat16_t": "__bf16",
+    "int8_t": "signed char",
+    "uint8_t": "unsigned char",
+    "int16_t": "short",
+    "int32_t": "int",
+    "int64_t": "long",
+    "uint16_t": "unsigned short",
+    "uint32_t": "unsigned int",
+    "uint64_t": "unsigned long",
 }
 
 _notify_once = functools.cache(notify)

@@ -146,7 +146,7 @@ class _Printer:
 
     def _expression(self, instr: Instr) -> str:
         op, type = instr.op, instr.result.type if instr.result else ""
-        values = [arg for arg in instr.args if not isinstance(arg, Text)]
+        values: list[Operand] = [arg for arg in instr.args if not isinstance(arg, Text)]
         operands = [self._operand(arg) for arg in values]
         texts = [arg.text for arg in instr.args if isinstance(arg, Text)]
         if is_elementwise(op):
@@ -170,9 +170,11 @@ class _Printer:
         if op in CASTS:
             return f"{op}<{c_type(type)}>({operands[0]})"
         operation, names = OPERATIONS[op], "abc"[: len(operands)]
+        classes = ", ".join(f"class {name.upper()}" for name in names)
+        parameters = ", ".join(f"{name.upper()} {name}" for name in names)
         self.operations[op] = (
-            f"template <class R, {', '.join(f'class {name.upper()}' for name in names)}, class T = A>\n"
-            f"INLINE R op_{op}({', '.join(f'{name.upper()} {name}' for name in names)}) {{ return R({operation.cuda}); }}"
+            f"template <class R, {classes}, class T = A>\n"
+            f"INLINE R op_{op}({parameters}) {{ return R({operation.cuda}); }}"
         )
         if operation.raw:
             return f"op_{op}<{c_type(type)}>({', '.join(operands)})"
@@ -182,7 +184,8 @@ class _Printer:
         return f"op_{op}<{c_type(type)}>({', '.join(wide)})"
 
     def _combiner(self, op: str, type: str) -> str:
-        return f"[]({c_type(type)} a, {c_type(type)} b) {{ return {self._elementwise(op, type, [type] * 2, ['a', 'b'])}; }}"
+        combined = self._elementwise(op, type, [type, type], ["a", "b"])
+        return f"[]({c_type(type)} a, {c_type(type)} b) {{ return {combined}; }}"
 
     def _access(self, instr: Instr, values: list[Operand], operands: list[str], texts: list[str]) -> str:
         type = (instr.result or values[1]).type
@@ -202,7 +205,7 @@ class _Printer:
             return f"c.region_of({self.parameters[address]})"
         if address == self.plan.inputs.get("private_start"):
             return "c.private_region()"
-        sources: list[Operand] = [step.copies[address] for step in self.plan.steps if address in step.copies]  # type: ignore[index]
+        sources: list[Operand] = [step.copies[address] for step in self.plan.steps if address in step.copies]
         if (instr := self.definitions.get(address)) and instr.op in ("add", "sub", "select"):
             sources = list(instr.args)
         seen.add(address)

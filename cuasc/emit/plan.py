@@ -68,7 +68,8 @@ def working_copy(function: Function) -> tuple[Function, dict[str, Var]]:
     for label, block in function.blocks.items():
         for instr in block.body:
             if is_input(instr.op) and instr.result:
-                if (var := inputs.setdefault(instr.op.removeprefix("input."), instr.result)) != instr.result:
+                var = inputs.setdefault(instr.op.removeprefix("input."), instr.result)
+                if var != instr.result:
                     same[instr.result] = var
         body = [replace(instr) for instr in block.body if not is_input(instr.op)]
         blocks[label] = replace(block, body=body, phis=dict(block.phis))

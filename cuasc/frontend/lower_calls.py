@@ -9,7 +9,7 @@ from cuasc.frontend.flatten import START
 from cuasc.frontend.llvm_module import symbol
 from cuasc.frontend.llvm_syntax import Type, Untranslatable
 from cuasc.frontend.lower_memory import MemoryLowering
-from cuasc.frontend.lower_values import apply, at_rest
+from cuasc.frontend.lower_values import apply, at_rest, cast
 from cuasc.frontend.static_data import readable
 from cuasc.ir.nodes import Const, Operand, Text
 from cuasc.numerics.elementwise import OPERATIONS
@@ -66,6 +66,8 @@ class CallLowering:
             name = "is.constant" if name.startswith("llvm.is.constant") else name.split(".")[1]
             if name in _IGNORED:
                 return [Const(leaf.scalar, 0) for _, leaf in result.leaves]
+            if name in ("fptosi", "fptoui"):  # the saturating forms, as ours are
+                return [cast(self.builder, name, arguments[0].type, result, values[0])]
             values = values[:1] if name in _TRAILING_FLAG else values
         if name in self._handlers:
             return self._handlers[name](arguments)
@@ -84,7 +86,7 @@ class CallLowering:
     def _intrinsic(self, result: Type, values: list[Operand]) -> list[Operand]:
         """See `include/cuasc/intrinsic.h`. One letter for the result and each operand says what LLVM's types cannot."""
         builder = self.builder
-        name, (result_kind, *kinds) = self._text(values[0]), self._text(values[1])
+        name, (result_kind, *kinds) = self._text(values[0]), list(self._text(values[1]))
         operands = [self._operand(kind, value) for kind, value in zip(kinds, values[2:], strict=True)]
         op = name.removeprefix("volatile ")
         if op == "barrier":

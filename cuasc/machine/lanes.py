@@ -213,7 +213,7 @@ class Cores(Group):
     def _divide(self, condition: Array) -> bool | tuple[Group, Group]:
         count = np.count_nonzero(condition)
         if count == 0 or count == len(condition):
-            return count > 0
+            return bool(count)
         return Cores(self.frame, self.rows[condition]), Cores(self.frame, self.rows[~condition])
 
     def keep_rows(self, kept: Array) -> Cores:
@@ -256,7 +256,7 @@ class Warps(Lanes):
         self.is_whole = len(rows) == frame.row_count
 
     @cached_property
-    def bits(self) -> Array:  # type: ignore[override]
+    def bits(self) -> Array:
         return np.full(len(self.rows), ALL_LANES)
 
     @cached_property
@@ -284,7 +284,7 @@ class Warps(Lanes):
     def _divide(self, condition: Array) -> bool | tuple[Group, Group]:
         count = np.count_nonzero(condition)
         if count == 0 or count == condition.size:
-            return count > 0
+            return bool(count)
         frame, rows = self.frame, self.rows
         if condition.shape[1] == 1:
             return Warps(frame, rows[condition[:, 0]]), Warps(frame, rows[~condition[:, 0]])
@@ -370,11 +370,11 @@ class Threads(Lanes):
         return self._starts_row.cumsum() - 1
 
     @cached_property
-    def rows(self) -> Array:  # type: ignore[override]
+    def rows(self) -> Array:
         return self.lane_rows[self._row_starts]
 
     @cached_property
-    def bits(self) -> Array:  # type: ignore[override]
+    def bits(self) -> Array:
         return self._words(LANE_BITS[self.lane_numbers])
 
     def _words(self, lane_bits: Array) -> Array:
@@ -394,7 +394,7 @@ class Threads(Lanes):
     def _divide(self, condition: Array) -> bool | tuple[Group, Group]:
         count = np.count_nonzero(condition)
         if count == 0 or count == len(condition):
-            return count > 0
+            return bool(count)
         return self._part(self.owners[condition]), self._part(self.owners[~condition])
 
     def _part(self, owners: Array) -> Group:

@@ -79,8 +79,8 @@ class Launch:
         capacity = chip.usable_ub_bytes(kernel.uses_simt or self.dynamic_ub_bytes > 0)
         if not 0 <= self.dynamic_ub_bytes <= capacity - kernel.static_ub_bytes:
             message = (
-                f"{kernel.name} asks for {kernel.static_ub_bytes} static and {self.dynamic_ub_bytes} dynamic bytes of UB, "
-                f"which has room for {capacity}"
+                f"{kernel.name} asks for {kernel.static_ub_bytes} static and {self.dynamic_ub_bytes} dynamic bytes "
+                f"of UB, which has room for {capacity}"
             )
             self.reporter.fault(
                 Diagnostic("ub-overflow", message, self.location, hint="use smaller tiles or more blocks")

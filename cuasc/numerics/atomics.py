@@ -8,7 +8,7 @@ from cuasc.numerics.elementwise import evaluate
 from cuasc.numerics.types import Array, Value, bits_dtype, reinterpret
 
 _FEW_CELLS = 4
-_ACCUMULATORS = {"add": np.add, "sub": np.subtract, "max": np.maximum, "min": np.minimum}
+_ACCUMULATORS: dict[str, np.ufunc] = {"add": np.add, "sub": np.subtract, "max": np.maximum, "min": np.minimum}
 _ACCUMULATORS |= {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
 
 

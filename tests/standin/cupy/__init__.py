@@ -1,0 +1,82 @@
+"""A strict test double for CuPy. It is never a backend, and never a source of timings.
+
+It offers only what cuasc uses, and refuses what CuPy refuses or gets silently wrong. Names that start with an
+underscore are its own; `test_standin.py` holds all others against the real package.
+"""
+
+import numpy as _np
+
+from cupy import cuda
+from cupy._array import _counts, _device_function, _download, _ufunc, _unwrap, _upload, _wrap, ndarray
+from cupy._raw import RawModule
+
+__version__ = "14.0.0+standin"
+__all__ = ["RawModule", "_counts", "cuda", "ndarray"]
+
+_UFUNCS = """
+    abs absolute add arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and bitwise_count bitwise_or
+    bitwise_xor cbrt ceil copysign cos cosh divide equal exp exp2 expm1 floor floor_divide fmax fmin fmod frexp greater
+    greater_equal hypot invert isfinite isinf isnan ldexp left_shift less less_equal log log10 log1p log2 logical_and
+    logical_not logical_or maximum minimum multiply negative nextafter not_equal power right_shift rint sign signbit sin
+    sinh sqrt subtract tan tanh trunc
+"""
+_FUNCTIONS = """
+    argsort ascontiguousarray broadcast_to clip concatenate count_nonzero cumsum repeat searchsorted sort stack
+    take_along_axis tile where zeros_like
+"""
+globals().update({name: _ufunc(getattr(_np, name)) for name in _UFUNCS.split()})
+globals().update({name: _device_function(getattr(_np, name)) for name in _FUNCTIONS.split()})
+
+
+def asarray(a, dtype=None):
+    if isinstance(a, ndarray):
+        return a if dtype in (None, a.dtype) else a.astype(dtype)
+    return _upload(_np.array(a, dtype, order="C"))
+
+
+def asnumpy(a):
+    return _download(a) if isinstance(a, ndarray) else _np.asarray(a)
+
+
+def from_dlpack(x):
+    return _wrap(x._standin_data)
+
+
+def empty(shape, dtype=float):
+    data = _np.empty(shape, dtype)
+    data.reshape(-1).view(_np.uint8)[:] = 0xA5
+    return _wrap(data)
+
+
+def zeros(shape, dtype=float):
+    return _wrap(_np.zeros(shape, dtype))
+
+
+def full(shape, fill_value, dtype=None):
+    array = empty(shape, dtype or _np.asarray(fill_value).dtype)
+    array.fill(fill_value)
+    return array
+
+
+def arange(start, stop=None, step=1, dtype=None):
+    return _wrap(_np.arange(start, stop, step, dtype=dtype))
+
+
+def copyto(dst, src, where=None):
+    _counts["operations"] += 1
+    target, source = _unwrap(dst), _unwrap(src)
+    if _np.shares_memory(target, source):
+        raise AssertionError("a device copy between overlapping ranges is undefined")
+    _np.copyto(target, source, where=True if where is None else _unwrap(where))
+
+
+class _Pool:
+    def free_bytes(self):
+        return 0
+
+    def free_all_blocks(self):
+        pass
+
+
+def get_default_memory_pool():
+    return _Pool()

@@ -1,0 +1,71 @@
+"""Raw kernels. A "cubin" here is the same CUDA text built for the host, and `fibers.cpp` runs its threads."""
+
+import ctypes
+import functools
+import itertools
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from cupy._array import _counts, ndarray
+
+_FOLDER = Path(__file__).parent.parent
+_seeds = itertools.count(1)
+
+
+def _shared_library(arguments, text=None):
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "library.so")
+        command = ["g++", "-std=c++17", "-shared", "-fPIC", "-w", *arguments, "-o", output]
+        done = subprocess.run(command, input=text, capture_output=True, text=True)
+        if done.returncode:
+            raise AssertionError(done.stderr)
+        return output.read_bytes()
+
+
+def _build_for_host(source, kernels):
+    entries = "".join(f"\nSTANDIN_ENTRY({name})" for name in kernels)
+    flags = ["-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-gnu-unique", "-fvisibility=hidden"]
+    return _shared_library([*flags, "-include", _FOLDER / "cuda_on_host.h", "-x", "c++", "-"], source + entries)
+
+
+@functools.cache
+def _fibers():
+    with tempfile.NamedTemporaryFile(suffix=".so") as file:
+        file.write(_shared_library(["-O2", "-U_FORTIFY_SOURCE", _FOLDER / "fibers.cpp"]))
+        file.flush()
+        library = ctypes.CDLL(file.name, ctypes.RTLD_GLOBAL)
+    library.standin_launch.restype = ctypes.c_char_p
+    return library
+
+
+class RawModule:
+    def __init__(self, *, path):
+        _fibers()
+        self._library = ctypes.CDLL(path)
+
+    def get_function(self, name):
+        return functools.partial(_launch, getattr(self._library, f"standin_{name}"))
+
+
+def _launch(entry, grid, block, args):
+    if not all(isinstance(part, tuple) for part in (grid, block, args)):
+        raise TypeError("grid, block and args must be tuples")
+    (blocks,), (threads,) = grid, block
+    if blocks < 1 or not 1 <= threads <= 1024:
+        raise AssertionError(f"a launch of {blocks} blocks of {threads} threads")
+    _counts["launches"] += 1
+    values = [_argument(arg) for arg in args]
+    pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
+    if problem := _fibers().standin_launch(entry, pointers, blocks, threads, next(_seeds)):
+        raise AssertionError(problem.decode())
+
+
+def _argument(value):
+    if isinstance(value, ndarray):
+        return np.array(value.data.ptr, np.uint64)
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.size == 1):
+        return np.array(value)
+    raise TypeError(f"a kernel argument must be a device array, a sized NumPy scalar or one record, not {value!r}")

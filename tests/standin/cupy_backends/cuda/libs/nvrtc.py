@@ -1,0 +1,56 @@
+"""NVRTC as CuPy binds it, except that the result is built for the host.
+
+Where STANDIN_NVRTC names the real library, that must also accept each kernel for sm_80 and sm_90.
+"""
+
+import ctypes as _ctypes
+import os as _os
+import re as _re
+import types as _types
+
+from cupy._raw import _build_for_host
+
+_ARCHITECTURES = ("sm_80", "sm_90")
+
+
+class NVRTCError(RuntimeError):
+    pass
+
+
+def _real_compile(library, source, options):
+    program, size = _ctypes.c_void_p(), _ctypes.c_size_t()
+    library.nvrtcCreateProgram(_ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
+    failed = library.nvrtcCompileProgram(
+        program, len(options), (_ctypes.c_char_p * len(options))(*map(str.encode, options))
+    )
+    library.nvrtcGetProgramLogSize(program, _ctypes.byref(size))
+    log = _ctypes.create_string_buffer(size.value)
+    library.nvrtcGetProgramLog(program, log)
+    library.nvrtcDestroyProgram(_ctypes.byref(program))
+    return failed, log.value.decode()
+
+
+def createProgram(src, name, headers, include_names):
+    return _types.SimpleNamespace(source=src, log="", binary=b"")
+
+
+def compileProgram(prog, options):
+    for architecture in _ARCHITECTURES if _os.environ.get("STANDIN_NVRTC") else ():
+        chosen = [_re.sub(r"sm_\d+", architecture, option) for option in options]
+        failed, prog.log = _real_compile(_ctypes.CDLL(_os.environ["STANDIN_NVRTC"]), prog.source, chosen)
+        if failed:
+            raise NVRTCError(prog.log)
+    kernels = _re.findall(r"__global__ void\s+__launch_bounds__\(\w+\)\s+(\w+)", prog.source)
+    prog.binary = _build_for_host(prog.source, kernels)
+
+
+def getProgramLog(prog):
+    return prog.log
+
+
+def getCUBIN(prog):
+    return prog.binary
+
+
+def destroyProgram(prog):
+    prog.source = None
