@@ -44,6 +44,17 @@ class Issue:
     def write(self, address: Value, data: Array, space: Space, alignment: int = 1, mask: Array | None = None) -> None:
         write_rows(self.group, address, Request(data.shape[-1], alignment, True, self.location, space), data, mask)
 
+    def to_host(self, data: Array) -> Array:
+        return self.wave.backend.to_host(data)
+
+    def special(self, name: str, initial: int = 0) -> Value:
+        cores = self.group.cores.tolist()
+        return np.array([self.wave.specials.get((name, core), initial) for core in cores], np.uint64)
+
+    def set_special(self, name: str, value: Value) -> None:
+        for core, (word,) in zip(self.group.cores.tolist(), self.each(value), strict=True):
+            self.wave.specials[name, core] = int(word)
+
     def read_string(self, address: int) -> bytes:
         everyone = np.full(self.group.shape, address, np.uint64)
         for _, region, offsets, _ in resolve_each(self.group, everyone, Request(1, 1, False, self.location)):

@@ -39,6 +39,7 @@ class Config:
     blocks: Shape
     dynamic_ub_bytes: int = 0
     location: Location | None = None
+    threads: Shape = (0, 0, 0)  # of a pure SIMT kernel
 
 
 class Launch:
@@ -55,6 +56,7 @@ class Launch:
         self.output, self.notify = environment.output, environment.notify
         self.loaded, self.backend, self.kernel = loaded, loaded.backend, kernel
         self.blocks, self.dynamic_ub_bytes = config.blocks, config.dynamic_ub_bytes
+        self.threads = config.threads
         self.location = config.location or kernel.entry.location
         self.block_count = math.prod(config.blocks)
         self._check_limits()

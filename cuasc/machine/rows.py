@@ -82,7 +82,16 @@ def _write_masked(group: Cores, address: Array, request: Request, rows: Array, m
 
 
 def _scatter(region: Region, offsets: Array, rows: Array, mask: Array | None) -> None:
-    backend = region.backend
+    backend, size = region.backend, rows.shape[-1]
+    xp = backend.xp
+    if mask is not None and offsets.ndim > 1:  # a row that is turned off must not undo one at the same address
+        rows, mask = (xp.broadcast_to(array, (*offsets.shape, size)).reshape(-1, size) for array in (rows, mask))
+        active = np.flatnonzero(backend.to_host(mask.any(axis=1)))
+        offsets, rows, mask = (
+            offsets.reshape(-1)[active],
+            rows[backend.to_device(active)],
+            mask[backend.to_device(active)],
+        )
     if mask is not None:
-        rows = backend.xp.where(mask, rows, backend.gather_rows(region.data, offsets, rows.shape[-1]))
+        rows = xp.where(mask, rows, backend.gather_rows(region.data, offsets, size))
     backend.scatter_rows(region.data, offsets, rows)

@@ -87,6 +87,8 @@ class ArrayRunner:
             else:
                 linear = warps[:, None] * WARP_SIZE + np.arange(WARP_SIZE)
             return linear // int(np.prod(sizes[:at])) % sizes[at] if sizes[at] > 1 else 0
+        if family == "launch":
+            return launch.threads["xyz".index(axis)]
         if name == "block_index":
             return self._by_row(frame.cores + frame.wave.first_block)
         return {

@@ -29,6 +29,7 @@ class Wave:
         self.pipes: dict[int, PipeQueue] = defaultdict(PipeQueue)
         self.flags: dict[tuple[int, int, int], Flag] = {}
         self.calls: dict[vector_calls.VectorCall, None] = {}  # those under way, in order
+        self.specials: dict[tuple[str, int], int] = {}  # by name and core
         self._rounds = 0
         self._scalar: Runner | None = launch.start(
             self, launch.kernel.entry, np.arange(core_count), launch.arguments, None

@@ -55,7 +55,15 @@ class Context(Protocol):
         """The bytes at each address, which may have a second axis. The result can be a view of memory."""
 
     def write(self, address: Value, data: Array, space: Space, alignment: int = 1, mask: Array | None = None) -> None:
-        """`mask`, of `bool`, says which bytes of `data` to write."""
+        """`mask`, of `bool`, says which bytes of `data` to write. The others may lie anywhere."""
+
+    def to_host(self, data: Array) -> Array:
+        """Data as a NumPy array, to compute addresses from. On a GPU this waits, so use it only for that."""
+
+    def special(self, name: str, initial: int = 0) -> Value:
+        """Each core's 64-bit special register of this name."""
+
+    def set_special(self, name: str, value: Value) -> None: ...
 
     def read_string(self, address: int) -> bytes: ...
 

@@ -1,0 +1,56 @@
+"""Chooses between a real GPU and the stand-in, and gives tests their backends."""
+
+import ctypes
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+STANDIN = Path(__file__).parent / "standin"
+
+
+def _has_gpu():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+ON_GPU = _has_gpu() and not os.environ.get("CUASC_TEST_STANDIN")
+
+if not ON_GPU:
+    sys.path.insert(0, str(STANDIN))
+    os.environ["PYTHONPATH"] = str(STANDIN)
+    # With this, the real NVRTC compiles every kernel that the stand-in runs, for sm_80 and sm_90.
+    _folders = importlib.util.find_spec("nvidia").submodule_search_locations
+    os.environ["STANDIN_NVRTC"] = str(next(file for folder in _folders for file in Path(folder).rglob("libnvrtc.so.*")))
+os.environ.pop("CUASC_BACKEND", None)
+os.environ.pop("CUASC_DEBUG", None)
+
+pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_directory(tmp_path_factory):
+    """One new cache for all workers, unless CUASC_TEST_CACHE_DIR names a warm one."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+    os.environ["CUASC_CACHE_DIR"] = os.environ.get("CUASC_TEST_CACHE_DIR") or str(shared / "cache")
+
+
+@pytest.fixture(scope="session", params=["numpy", pytest.param("cupy", marks=[pytest.mark.gpu] * ON_GPU)])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def standin():
+    """The stand-in's counters of uploads, downloads, operations and launches, set to zero."""
+    if ON_GPU:
+        pytest.skip("this counts what the stand-in does")
+    import cupy
+
+    cupy._counts.clear()
+    return cupy._counts
