@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 import os
 import re
 import sys
@@ -14,6 +13,7 @@ from typing import Any
 
 from cuasc.api.arguments import ArgumentPacker
 from cuasc.api.arrays import BoundArrays
+from cuasc.api.config import Size, parse_config
 from cuasc.backend import select_backend
 from cuasc.cache import Cache
 from cuasc.chips import find_chip
@@ -123,7 +123,10 @@ def _canonical(name: str) -> str:
 
 
 class Kernel:
-    """Launch it as `kernel[blocks](arguments)` or `kernel[blocks, dynamic_ub_bytes](arguments)`."""
+    """Launch it as `kernel[blocks](arguments)`, or with pure SIMT as `kernel[grid, block](arguments)`.
+
+    A number of dynamic UB bytes may come last in the brackets.
+    """
 
     def __init__(self, loaded: LoadedModule, kernel: nodes.Kernel, build: BuildOptions, run: RunOptions) -> None:
         self._loaded, self._kernel, self._build, self._run = loaded, kernel, build, run
@@ -135,15 +138,8 @@ class Kernel:
     def __call__(self, *arguments: object) -> None:
         raise TypeError(f"give the number of blocks first: {self._kernel.name}[blocks](...)")
 
-    def __getitem__(self, config: int | tuple[int, ...]) -> Callable[..., None]:
-        try:
-            blocks, *rest = map(operator.index, config if isinstance(config, tuple) else (config,))
-            (dynamic_ub_bytes,) = rest or (0,)
-        except (TypeError, ValueError):
-            raise TypeError(
-                f"a launch is [blocks] or [blocks, dynamic_ub_bytes], in integers, not {config!r}"
-            ) from None
-        return functools.partial(self._launch, Config((blocks, 1, 1), dynamic_ub_bytes))
+    def __getitem__(self, config: Size | tuple[Size, ...]) -> Callable[..., None]:
+        return functools.partial(self._launch, parse_config(config, self._build.enable_simt))
 
     def _launch(self, config: Config, *values: object) -> None:
         packer = ArgumentPacker(self._kernel, values)

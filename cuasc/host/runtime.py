@@ -218,8 +218,9 @@ class Runtime:
             queue = self._stream(stream)
         except Refused as refusal:  # a launch has no status to return it in
             raise KernelFault(Diagnostic("launch-limit", f"this launch is refused: {refusal}", location)) from None
-        dynamic_ub_bytes, x, y, z, *_ = map(_signed, numbers)
-        loaded, config = self._modules[unit], Config((x, y, z), dynamic_ub_bytes, location)
+        dynamic_ub_bytes, x, y, z, *threads = map(_signed, numbers)
+        config = Config((x, y, z), dynamic_ub_bytes, location, (threads[0], threads[1], threads[2]))
+        loaded = self._modules[unit]
         kernel = loaded.module.kernels[name]
         self.device.enqueue(queue, lambda: Launch(self._environment, loaded, kernel, config, packed, self._heap.memory))
 
