@@ -23,7 +23,7 @@ MAX_CUDA_THREADS = 1024
 # What one trip of a loop takes from a warp's budget. A warp that only waits soon gives way.
 LOOP_COSTS = {Pace.WORKING: 1, Pace.POLLING: 4, Pace.WAITING: 16}
 _NATIVE_ATOMICS = ("add", "sub", "max", "min", "and", "or", "xor")
-_HEADERS = ("numbers.cuh", "machine.cuh", "warp.cuh")
+_HEADERS = ("numbers.cuh", "conversion.cuh", "machine.cuh", "warp.cuh")
 
 
 @dataclass
@@ -172,9 +172,9 @@ class _Printer:
         operation, names = OPERATIONS[op], "abc"[: len(operands)]
         classes = ", ".join(f"class {name.upper()}" for name in names)
         parameters = ", ".join(f"{name.upper()} {name}" for name in names)
+        result = f"R({operation.cuda})" if operation.raw else f"finish(R({operation.cuda}))"
         self.operations[op] = (
-            f"template <class R, {classes}, class T = A>\n"
-            f"INLINE R op_{op}({parameters}) {{ return R({operation.cuda}); }}"
+            f"template <class R, {classes}, class T = A>\nINLINE R op_{op}({parameters}) {{ return {result}; }}"
         )
         if operation.raw:
             return f"op_{op}<{c_type(type)}>({', '.join(operands)})"

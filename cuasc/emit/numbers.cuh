@@ -88,58 +88,15 @@ INLINE T maximum(T a, T b) { return a == b ? from_word<T>(to_word(a) & to_word(b
 template <class T>
 INLINE T minimum(T a, T b) { return a == b ? from_word<T>(to_word(a) | to_word(b)) : a < b || a != a ? a : b; }
 
-INLINE float widen(bfloat16_t value) { return from_word<float>(uint32_t(value.bits) << 16); }
-
-INLINE float widen(float16_t value) {
-    const uint32_t sign = uint32_t(value.bits & 0x8000) << 16, rest = uint32_t(value.bits & 0x7FFF) << 13;
-    const float size = rest >= 0x0F800000 ? from_word<float>(rest | 0x7F800000) : from_word<float>(rest) * 0x1p112f;
-    return from_word<float>(sign | to_word(size));
-}
-
-// To nearest, ties to even.
-template <int E, int M>
-INLINE void narrow(float value, Narrow<E, M>& result) {
-    constexpr uint32_t dropped = 23 - M, rebias = uint32_t(128 - (1 << (E - 1))) << 23, infinity = ((1 << E) - 1) << M;
-    const uint32_t size = to_word(value) & 0x7FFFFFFF;
-    uint32_t bits;
-    if (size > 0x7F800000) {
-        bits = infinity | 1 << (M - 1);
-    } else if (E < 8 && size < rebias + (1 << 23)) {
-        // A subnormal: adding a power of two pushes out the bits to be dropped.
-        constexpr uint32_t anchor = rebias + ((dropped + 1) << 23);
-        bits = to_word(from_word<float>(size) + from_word<float>(anchor)) - anchor;
-    } else {
-        bits = (size - rebias + (1 << (dropped - 1)) - 1 + (size >> dropped & 1)) >> dropped;
-        bits = bits < infinity ? bits : infinity;
-    }
-    result.bits = uint16_t(to_word(value) >> 31 << (E + M) | bits);
-}
-
-// A first rounding to odd keeps a second rounding, to a narrower type, from being wrong.
+// Every NaN that arithmetic gives has all bits set but the sign.
 template <class T>
-INLINE float to_float_rounding_to_odd(T value) {
-    if constexpr (!is_float<T> && sizeof(T) == 8) {
-        if (fabs(double(value)) >= 0x1p53) value = (value & ~T(0x7FF)) | T((value & 0x7FF) != 0) << 11;
-    }
-    const double exact = double(value);
-    const float nearest = float(exact);
-    return from_word<float>((to_word(nearest) - (fabs(double(nearest)) > fabs(exact))) | (double(nearest) != exact));
+INLINE T finish(T value) {
+    if constexpr (is_float<T>) return from_word<T>(value != value ? ~sign_bit<T> : to_word(value));
+    else return value;
 }
 
-// See numerics/conversion.py.
-template <class R, class T>
-INLINE R convert(T value) {
-    if constexpr (is_narrow<T>) {
-        return convert<R>(widen(value));
-    } else if constexpr (is_narrow<R>) {
-        R result;
-        narrow(is_float<T> && sizeof(T) == 4 ? float(value) : to_float_rounding_to_odd(value), result);
-        return result;
-    } else if constexpr (is_float<T> && !is_float<R>) {
-        constexpr R lowest = is_signed<R> ? R(sign_bit<R>) : R(0), highest = R(~lowest);
-        constexpr T beyond = T(highest / 2 + 1) * 2;
-        return value != value ? R(0) : value >= beyond ? highest : value <= T(lowest) ? lowest : R(value);
-    } else {
-        return R(value);
-    }
+template <class T>
+INLINE T multiply_high(T a, T b) {
+    if constexpr (sizeof(T) == 8) return is_signed<T> ? T(__mul64hi(a, b)) : T(__umul64hi(a, b));
+    else return T(uint64_t(a) * uint64_t(b) >> 8 * sizeof(T));
 }

@@ -17,7 +17,7 @@ from cuasc.emit.divergence import Divergence, Stride
 from cuasc.emit.plan import Plan, Step, make_plan, working_copy
 from cuasc.ir.nodes import MEMORY_OPS, REGISTER, Const, Function, Instr, Operand, Text, Unit, Var
 from cuasc.numerics.elementwise import CASTS, OPERATIONS, evaluate, is_elementwise
-from cuasc.numerics.types import DTYPES, INTEGERS, NARROW_FLOATS, size_of
+from cuasc.numerics.types import DTYPES, FLOATS, INTEGERS, NARROW_FLOATS, size_of
 
 _ORDERINGS = ("lt", "le", "gt", "ge")
 
@@ -138,9 +138,9 @@ class _Printer:
 
     def _elementwise(self, instr: Instr, type: str, operands: list[str]) -> str:
         op, types = instr.op, {arg.type for arg in instr.args}
-        if op in CASTS and types <= {"bool", *INTEGERS} and type not in NARROW_FLOATS:
+        if op in ("convert", "bitcast") and types <= {"bool", *INTEGERS} and type not in NARROW_FLOATS:
             return f"{operands[0]}.{'astype' if op == 'convert' else 'view'}({self._name(type, DTYPES[type])})"
-        if op in CASTS or not types.isdisjoint(NARROW_FLOATS):
+        if op in CASTS or not types.isdisjoint(NARROW_FLOATS) or (type in FLOATS and not OPERATIONS[op].raw):
             return f"{self._name(f'{op}_{type}', partial(evaluate, np, op, DTYPES[type]))}({', '.join(operands)})"
         if symbol := OPERATIONS[op].infix:
             return f" {symbol} ".join(operands)

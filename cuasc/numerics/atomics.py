@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from cuasc.numerics.elementwise import evaluate
+from cuasc.numerics.rounding import finish
 from cuasc.numerics.types import Array, Value, bits_dtype, reinterpret
 
 _FEW_CELLS = 4
@@ -74,6 +75,8 @@ def _in_turn(operation: str, memory: Array, positions: Array, values: Array) -> 
         chain = np.concatenate([memory[cell : cell + 1], values[start:end]])
         if exact and operation in _ACCUMULATORS:
             chain = _ACCUMULATORS[operation].accumulate(chain, dtype=chain.dtype)
+            if chain.dtype == np.float32:
+                chain[1:] = finish(np, chain[1:], chain.dtype)
         else:
             for turn in range(1, len(chain)):
                 chain[turn] = _combine(operation, chain[turn - 1], chain[turn])

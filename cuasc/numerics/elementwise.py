@@ -1,7 +1,8 @@
 """The table of element-wise operations, shared by the scalar unit, SIMT threads and vector instructions.
 
 A row holds the operation twice over: as a function of `xp` and arrays, and as a CUDA expression of `a`, `b` and `c`,
-whose type is `T`. Both see a 16-bit float as float32, and the result is rounded back, unless the row is `raw`.
+whose type is `T`. Unless the row is `raw`, both see a 16-bit float as float32, the result is rounded back, and every
+NaN that comes out is the same NaN.
 """
 
 from __future__ import annotations
@@ -9,21 +10,23 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from cuasc.numerics import small_floats
 from cuasc.numerics.conversion import convert
-from cuasc.numerics.types import DTYPES, NARROW_FLOATS, ArrayModule, Value, bits_dtype, is_float, reinterpret
-
-_NARROW = frozenset(DTYPES[name] for name in NARROW_FLOATS)
+from cuasc.numerics.maths import LIBRARY, OF_TWO, fused_multiply_add, in_float64
+from cuasc.numerics.rounding import ROUNDINGS, finish
+from cuasc.numerics.types import ArrayModule, Value, bits_dtype, is_float, reinterpret, widen
 
 
 @dataclass(frozen=True)
 class Operation:
     function: Callable[..., Value]
     cuda: str
-    infix: str = ""  # the Python operator that does the whole job on integers, float32 and float64
+    infix: str = ""  # the Python operator that does the whole job, unless the result is a float
     raw: bool = False
 
 
@@ -96,6 +99,24 @@ def _extreme(name: str, zeros: Callable[[Any, Any], Any]) -> Callable[..., Value
     return pick
 
 
+_maximum, _minimum = _extreme("maximum", operator.and_), _extreme("minimum", operator.or_)
+
+
+def _ignoring_nan(pick: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda xp, a, b: pick(xp, xp.where(xp.isnan(a), b, a), xp.where(xp.isnan(b), a, b))
+
+
+def _multiply_high(xp: ArrayModule, a: Value, b: Value) -> Value:
+    if a.dtype.itemsize < 8:
+        wide = np.dtype(f"{a.dtype.kind}8")
+        return ((a.astype(wide) * b.astype(wide)) >> wide.type(8 * a.dtype.itemsize)).astype(a.dtype)
+    # In halves. The upper ones keep their sign.
+    half, low = a.dtype.type(32), a.dtype.type(0xFFFFFFFF)
+    first = (a >> half) * (b & low) + ((((a & low) * (b & low)) >> half) & low)
+    second = (a & low) * (b >> half) + (first & low)
+    return (a >> half) * (b >> half) + (first >> half) + (second >> half)
+
+
 def _select(xp: ArrayModule, condition: Value, a: Value, b: Value) -> Value:
     if isinstance(condition, np.bool_):
         return a if condition else b
@@ -117,6 +138,15 @@ def _trailing_zeros(xp: ArrayModule, a: Value) -> Value:
     return _population_count(xp, ~a & (a - a.dtype.type(1)))
 
 
+def _byte_float_rows(name: str) -> dict[str, Operation]:
+    encoding = small_floats.ENCODINGS[name]
+    layout = ", ".join(map(str, (*encoding.format, encoding.overflow)))
+    return {
+        f"{way}_{name}": Operation(partial(function, format=name), f"{way}_byte(a, {layout})", raw=True)
+        for way, function in (("encode", small_floats.encode), ("decode", small_floats.decode))
+    }
+
+
 OPERATIONS: dict[str, Operation] = {
     "add": _infix("+", operator.add, "wrapping(a) + wrapping(b)"),
     "sub": _infix("-", operator.sub, "wrapping(a) - wrapping(b)"),
@@ -125,9 +155,13 @@ OPERATIONS: dict[str, Operation] = {
     "rem": Operation(_remainder, "remainder_of(a, b)"),
     "neg": Operation(_negate, "negate(a)", raw=True),
     "abs": Operation(_absolute, "absolute(a)", raw=True),
-    "max": Operation(_extreme("maximum", operator.and_), "maximum(a, b)"),
-    "min": Operation(_extreme("minimum", operator.or_), "minimum(a, b)"),
+    "max": Operation(_maximum, "maximum(a, b)"),
+    "min": Operation(_minimum, "minimum(a, b)"),
+    "fmax": Operation(_ignoring_nan(_maximum), "a != a ? b : b != b ? a : maximum(a, b)"),
+    "fmin": Operation(_ignoring_nan(_minimum), "a != a ? b : b != b ? a : minimum(a, b)"),
     "sqrt": _ufunc("sqrt", "sqrt(a)"),
+    "fma": Operation(fused_multiply_add, "fused_multiply_add(a, b, c)", raw=True),
+    "mulhi": Operation(_multiply_high, "multiply_high(a, b)"),
     "and": _infix("&", operator.and_),
     "or": _infix("|", operator.or_),
     "xor": _infix("^", operator.xor),
@@ -147,9 +181,14 @@ OPERATIONS: dict[str, Operation] = {
     "clz": Operation(_leading_zeros, "__clzll(bits_of(a)) - (64 - 8 * sizeof(T))"),
     "ctz": Operation(_trailing_zeros, "a == 0 ? 8 * sizeof(T) : __ffsll(bits_of(a)) - 1"),
 }
+OPERATIONS |= {name: Operation(ROUNDINGS[name], f"{name}(a)") for name in ("rint", "round", "floor", "ceil", "trunc")}
+OPERATIONS |= {name: Operation(in_float64(function), f"{name}(double(a))") for name, function in LIBRARY.items()}
+OPERATIONS |= {name: Operation(in_float64(LIBRARY[name]), f"{name}(double(a), double(b))") for name in OF_TWO}
+OPERATIONS |= _byte_float_rows("e4m3fn") | _byte_float_rows("e5m2")
 
-# These two take their meaning from the result's type as well.
-CASTS = ("convert", "bitcast")
+# These take their meaning from the result's type as well.
+_CONVERSIONS = {"convert": "", **{f"convert_{rounding}": rounding for rounding in ROUNDINGS}}
+CASTS = (*_CONVERSIONS, "bitcast")
 
 
 def is_elementwise(name: str) -> bool:
@@ -158,12 +197,12 @@ def is_elementwise(name: str) -> bool:
 
 def evaluate(xp: ArrayModule, name: str, result: np.dtype[Any], *operands: Value) -> Value:
     """Apply one operation. The caller silences NumPy's floating-point warnings."""
-    if name == "convert":
-        return convert(xp, operands[0], result)
+    if name in _CONVERSIONS:
+        return convert(xp, operands[0], result, _CONVERSIONS[name])
     if name == "bitcast":
         return reinterpret(operands[0], result)
     operation = OPERATIONS[name]
-    if operation.raw or not any(operand.dtype in _NARROW for operand in operands):
+    if operation.raw or operands[0].dtype.kind in "biu":
         return operation.function(xp, *operands)
-    widened = (operand.astype(np.float32) if operand.dtype in _NARROW else operand for operand in operands)
-    return operation.function(xp, *widened).astype(result)
+    value = operation.function(xp, *map(widen, operands))
+    return finish(xp, value, result) if is_float(result) else value

@@ -21,6 +21,7 @@ DTYPES: dict[str, np.dtype[Any]] = {
     name: np.dtype(getattr(ml_dtypes, name, name)) for name in ("bool", *INTEGERS, *FLOATS)
 }
 _FLOAT_DTYPES = frozenset(DTYPES[name] for name in FLOATS)
+_NARROW_DTYPES = frozenset(DTYPES[name] for name in NARROW_FLOATS)
 
 # As 16-bit and 32-bit floats this pattern is NaN, and as an index it is far out of range.
 POISON = np.uint16(0x7FFF)
@@ -36,6 +37,11 @@ def unsigned_type(size: int) -> str:
 
 def is_float(dtype: np.dtype[Any]) -> bool:
     return dtype in _FLOAT_DTYPES
+
+
+def widen(value: Value) -> Value:
+    """A 16-bit float as float32, and anything else as it is."""
+    return value.astype(np.float32) if value.dtype in _NARROW_DTYPES else value
 
 
 def bits_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:

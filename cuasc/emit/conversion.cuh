@@ -1,0 +1,135 @@
+// Conversion and rounding, as in numerics/conversion.py, rounding.py and small_floats.py.
+enum Rounding { RINT, ROUND, FLOOR, CEIL, TRUNC, ODD };
+
+INLINE float widen(bfloat16_t value) { return from_word<float>(uint32_t(value.bits) << 16); }
+
+INLINE float widen(float16_t value) {
+    const uint32_t sign = uint32_t(value.bits & 0x8000) << 16, rest = uint32_t(value.bits & 0x7FFF) << 13;
+    const float size = rest >= 0x0F800000 ? from_word<float>(rest | 0x7F800000) : from_word<float>(rest) * 0x1p112f;
+    return from_word<float>(sign | to_word(size));
+}
+
+// To nearest, ties to even.
+template <int E, int M>
+INLINE void narrow(float value, Narrow<E, M>& result) {
+    constexpr uint32_t dropped = 23 - M, rebias = uint32_t(128 - (1 << (E - 1))) << 23, infinity = ((1 << E) - 1) << M;
+    const uint32_t size = to_word(value) & 0x7FFFFFFF;
+    uint32_t bits;
+    if (E < 8 && size < rebias + (1 << 23)) {
+        // A subnormal: adding a power of two pushes out the bits to be dropped.
+        constexpr uint32_t anchor = rebias + ((dropped + 1) << 23);
+        bits = to_word(from_word<float>(size) + from_word<float>(anchor)) - anchor;
+    } else {
+        bits = (size - rebias + (1 << (dropped - 1)) - 1 + (size >> dropped & 1)) >> dropped;
+        bits = bits < infinity ? bits : infinity;
+    }
+    result.bits = size > 0x7F800000 ? 0x7FFF : uint16_t(to_word(value) >> 31 << (E + M) | bits);
+}
+
+template <Rounding Mode, class T>
+INLINE T to_whole(T value) {
+    if constexpr (Mode == RINT) return rint(value);
+    else if constexpr (Mode == ROUND) return round(value);
+    else if constexpr (Mode == FLOOR) return floor(value);
+    else if constexpr (Mode == CEIL) return ceil(value);
+    else if constexpr (Mode == TRUNC) return trunc(value);
+    else return trunc(value) == value ? value : floor(value / 2) * 2 + 1;
+}
+
+INLINE double power_of_two(int exponent) { return from_word<double>(uint64_t(1023 + exponent) << 52); }
+
+template <Rounding Mode>
+INLINE double round_to_format(double exact, int mantissa, int lowest_exponent, double largest) {
+    const int exponent = int(to_word(exact) >> 52 & 0x7FF) - 1023;
+    if (exponent == 1024) return exact;
+    const int last_place = (exponent > lowest_exponent ? exponent : lowest_exponent) - mantissa;
+    const double rounded = to_whole<Mode>(exact / power_of_two(last_place)) * power_of_two(last_place);
+    if (fabs(rounded) <= largest) return rounded;
+    const bool overflows = Mode == RINT || Mode == ROUND || Mode == (exact > 0 ? CEIL : FLOOR);
+    const double size = overflows ? power_of_two(1024) : largest;
+    return exact > 0 ? size : -size;
+}
+
+// Bits that float64 cannot hold become one sticky bit, so that a later rounding still goes the right way.
+template <class T>
+INLINE double exactly_enough(T value) {
+    if constexpr (!is_float<T> && sizeof(T) == 8) {
+        if (fabs(double(value)) >= 0x1p53) value = (value & ~T(0x7FF)) | T((value & 0x7FF) != 0) << 11;
+    }
+    return double(value);
+}
+
+template <class R> constexpr int mantissa_of = 23;
+template <int E, int M> constexpr int mantissa_of<Narrow<E, M>> = M;
+
+template <Rounding Mode, class R, class T>
+INLINE float round_to_type(T value) {
+    constexpr int mantissa = mantissa_of<R>, bias = (1 << (8 * sizeof(R) - mantissa - 2)) - 1;
+    const double largest = power_of_two(bias + 1) - power_of_two(bias - mantissa);
+    return float(round_to_format<Mode>(exactly_enough(value), mantissa, 1 - bias, largest));
+}
+
+template <class R, class T>
+INLINE R convert(T value) {
+    if constexpr (is_narrow<T>) {
+        return convert<R>(widen(value));
+    } else if constexpr (is_narrow<R>) {
+        R result;
+        if constexpr (sizeof(T) < 4 || (is_float<T> && sizeof(T) == 4)) narrow(float(value), result);
+        else narrow(round_to_type<RINT, R>(value), result);
+        return result;
+    } else if constexpr (is_float<T> && !is_float<R>) {
+        constexpr R lowest = is_signed<R> ? R(sign_bit<R>) : R(0), highest = R(~lowest);
+        constexpr T beyond = T(highest / 2 + 1) * 2;
+        return value != value ? R(0) : value >= beyond ? highest : value <= T(lowest) ? lowest : R(value);
+    } else {
+        return finish(R(value));
+    }
+}
+
+template <Rounding Mode, class R, class T>
+INLINE R convert_rounding(T value) {
+    if constexpr (is_narrow<T>) return convert_rounding<Mode, R>(widen(value));
+    else if constexpr (is_float<R> && sizeof(R) < 8 && Mode != RINT) return convert<R>(round_to_type<Mode, R>(value));
+    else if constexpr (is_float<T> && !is_float<R>) return convert<R>(to_whole<Mode>(value));
+    else return convert<R>(value);
+}
+
+template <class R, class T> INLINE R convert_rint(T value) { return convert_rounding<RINT, R>(value); }
+template <class R, class T> INLINE R convert_round(T value) { return convert_rounding<ROUND, R>(value); }
+template <class R, class T> INLINE R convert_floor(T value) { return convert_rounding<FLOOR, R>(value); }
+template <class R, class T> INLINE R convert_ceil(T value) { return convert_rounding<CEIL, R>(value); }
+template <class R, class T> INLINE R convert_trunc(T value) { return convert_rounding<TRUNC, R>(value); }
+template <class R, class T> INLINE R convert_odd(T value) { return convert_rounding<ODD, R>(value); }
+
+template <class T>
+INLINE uint8_t encode_byte(T value, int mantissa, int lowest_exponent, double largest, uint8_t overflow) {
+    const double size = fabs(round_to_format<RINT>(value, mantissa, lowest_exponent, largest));
+    const uint8_t sign = to_word(value) & sign_bit<T> ? 0x80 : 0;
+    if (size != size) return 0x7F;
+    if (size > largest) return sign | overflow;
+    if (size < power_of_two(lowest_exponent)) return sign | uint8_t(size * power_of_two(mantissa - lowest_exponent));
+    return sign | uint8_t((to_word(size) >> (52 - mantissa)) - ((1022 + lowest_exponent) << mantissa));
+}
+
+template <class T>
+INLINE float decode_byte(T bits, int mantissa, int lowest_exponent, double largest, uint8_t overflow) {
+    const int code = bits & 0x7F, field = code >> mantissa ? (code >> mantissa) - 1 : 0;
+    float size = float((code - (field << mantissa)) * power_of_two(field + lowest_exponent - mantissa));
+    if (size > largest) size = from_word<float>(code == overflow && code != 0x7F ? 0x7F800000 : 0x7FFFFFFF);
+    return finish(bits & 0x80 ? -size : size);
+}
+
+// See numerics/maths.py.
+template <class T>
+INLINE T fused_multiply_add(T a, T b, T c) {
+    if constexpr (is_narrow<T>) {
+        const double product = double(widen(a)) * widen(b), addend = widen(c), total = product + addend;
+        const double part = total - product, lost = (product - (total - part)) + (addend - part);
+        return convert<T>(from_word<double>((to_word(total) - (lost * total < 0)) | (fabs(lost) > 0)));
+    } else if constexpr (is_float<T>) {
+        return finish(fma(a, b, c));
+    } else {
+        return T(wrapping(a) * wrapping(b) + wrapping(c));
+    }
+}
