@@ -94,7 +94,7 @@ def run_now(instruction: Instruction, location: Location | None, group: Group, *
             assert isinstance(group, Cores)
             return _run_in_parts(instruction, location, group, operands, value)
         settled[position] = value.item(0)
-    return instruction.function(Issue(group, location), *settled)
+    return instruction.function((group.context or Issue)(group, location), *settled)
 
 
 def _run_in_parts(

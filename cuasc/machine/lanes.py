@@ -99,6 +99,7 @@ class Group(dict[int, Value]):
     frame: Frame
     rows: Array
     shape: tuple[int, ...]  # of a value that differs in every lane
+    context: Any = None  # a stand-in for `Issue`, where instructions must not reach the machine
     __hash__ = None
 
     def __init__(self, frame: Frame) -> None:

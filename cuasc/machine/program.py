@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from cuasc.diagnostics import CompileError, Diagnostic
+from cuasc.emit.counted import counted_loops
 from cuasc.emit.plan import Loop
 from cuasc.emit.python import Site, emit_python
-from cuasc.ir.nodes import MEMORY_OPS, Function
+from cuasc.ir.nodes import MEMORY_OPS, Function, Unit
 from cuasc.machine import control
 from cuasc.machine.access import Access
+from cuasc.machine.fusion import FusedLoop
 from cuasc.machine.issue import bind
-from cuasc.machine.lanes import Group
 from cuasc.machine.warp_ops import WARP_OPS
 from cuasc.ops import INSTRUCTIONS
 
@@ -28,7 +29,10 @@ class Program:
         self.one_dimensional = one_dimensional
         namespace = code.names | {name: _site(site) for name, site in code.sites.items()}
         exec(compile(code.source, "<cuasc>", "exec"), namespace)
-        self.steps: list[Callable[[Group], Any]] = [namespace[f"step{at}"] for at in range(len(code.plan.steps))]
+        self.steps: list[Callable[[Any], Any]] = [namespace[f"step{at}"] for at in range(len(code.plan.steps))]
+        if function.unit is not Unit.SIMT:
+            for header, loop in counted_loops(code.plan).items():
+                self.steps[header] = FusedLoop(loop, self.steps[header], self.steps[loop.body]).enter
         self.live = [frozenset(var.number for var in step.live_in) for step in code.plan.steps]
         self.loops: dict[int, Loop] = code.plan.loops
         self.headers = frozenset(loop.header for loop in self.loops.values())
