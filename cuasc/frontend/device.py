@@ -17,8 +17,9 @@ from cuasc.frontend.signatures import Signature, read_signature
 from cuasc.frontend.spaces import VECTOR_FUNCTIONS, Space, Spaces
 from cuasc.frontend.static_data import StaticData, UbLayout
 from cuasc.frontend.unit_rules import check_unit
-from cuasc.ir.nodes import Function, Kernel, Module, Text, Unit
-from cuasc.ir.simplify import simplify
+from cuasc.frontend.vector_scopes import outline_scopes
+from cuasc.ir.builder import Builder
+from cuasc.ir.nodes import RETURN, Function, Kernel, Module, Param, Text, Unit
 from cuasc.options import BuildOptions
 
 _UNITS = {Space.KERNEL: Unit.SCALAR, Space.SIMT_VF: Unit.SIMT, Space.SIMD_VF: Unit.SIMD}
@@ -56,13 +57,13 @@ class DeviceBuild:
         by_start = {START + symbol(callee): callee for callee in self.signatures}
         callees = list(dict.fromkeys(by_start[symbol(item)] for item in used if symbol(item) in by_start))
         layout = UbLayout(self.flat, [*used, *(item for callee in callees for item in self._globals_used(callee))])
-        entry = self._function(name, layout.addresses)
+        entry, vector_functions = self._function(name, layout.addresses)
         started = {instr.args[0] for instr in entry.instructions() if instr.op == "vf_call"}
-        vector_functions = {
-            symbol(callee): self._function(callee, layout.addresses)
-            for callee in callees
-            if Text(symbol(callee)) in started
-        }
+        for callee in callees:
+            if Text(symbol(callee)) in started:
+                vector_functions[symbol(callee)], _ = self._function(callee, layout.addresses)
+        if entry.unit is Unit.SIMT:
+            vector_functions[symbol(name)], entry = entry, _starter(entry, symbol(name))
         for function in (entry, *vector_functions.values()):
             check_unit(function, vector_functions, self.options.chip)
         signature, debug = self.signatures[name], self.spaces.debug
@@ -71,17 +72,33 @@ class DeviceBuild:
             entry.name, qualified_name, signature.parameters, signature.size, entry, vector_functions, layout.size
         )
 
-    def _function(self, name: str, ub_addresses: Mapping[str, int]) -> Function:
+    def _function(self, name: str, ub_addresses: Mapping[str, int]) -> tuple[Function, dict[str, Function]]:
+        """The function, and those that its `__VEC_SCOPE__` blocks have become."""
         debug, header, space = self.spaces.debug, self.declarations[name], self.spaces.of(name)
         assert space is not None
-        function = Function(debug.subprogram(header)["name"], _UNITS[space], [], {}, debug.location_of(header))
+        unit = Unit.SIMT if space is Space.KERNEL and self.options.enable_simt else _UNITS[space]
+        function = Function(debug.subprogram(header)["name"], unit, [], {}, debug.location_of(header))
         function.launch_bound = next(iter(self.spaces.qualifiers[name].get("launch_bounds", ())), None)
         lowering = FunctionLowering(self.flat, self.debug, self.data, ub_addresses, function)
         lowering.lower(self.flat.functions[entry_name(name)], self.signatures[name])
-        simplify(function)
-        builtin_variables.give_storage(function)
-        _refuse_leftovers(function)
-        return function
+        scopes = outline_scopes(function)
+        for part in (function, *scopes.values()):
+            builtin_variables.give_storage(part)
+            _refuse_leftovers(part)
+        return function, scopes
+
+
+def _starter(threads: Function, key: str) -> Function:
+    """The scalar code of a pure SIMT kernel: it starts the body with the launch's thread shape."""
+    entry = Function(threads.name, Unit.SCALAR, [], {}, threads.location)
+    entry.params = [Param(entry.new_var(param.var.type), param.offset) for param in threads.params]
+    builder = Builder(entry)
+    builder.location = threads.location
+    builder.enter(builder.new_block())
+    shape = [builder.value(f"input.launch_{axis}", "uint32") for axis in "xyz"]
+    builder.effect("vf_call", Text(key), *shape, *(param.var for param in entry.params))
+    builder.end(RETURN)
+    return entry
 
 
 def _refuse_leftovers(function: Function) -> None:

@@ -41,6 +41,12 @@ inline Result op(const char* name, Operands... operands)
     return intrinsic<Result>(name, kinds<Result, decltype(operand(operands))...>, operand(operands)...);
 }
 
+// Lives as long as a `__VEC_SCOPE__` block, which frontend/vector_scopes.py makes a SIMD function of.
+struct VectorScope {
+    const uint32_t entered = op<uint32_t>("scope.enter");
+    ~VectorScope() { op("scope.leave", entered); }
+};
+
 template <typename T, typename... Candidates>
 constexpr bool is_one_of = (std::is_same_v<std::remove_cv_t<T>, Candidates> || ...);
 

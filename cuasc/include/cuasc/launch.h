@@ -27,6 +27,8 @@ struct DynamicBytes {
     }
 };
 
+constexpr int first_bound(int threads, int = 0) { return threads; }
+
 void send_launch(Place place, Extent blocks, Extent threads, int64_t dynamic_bytes, void* stream);
 
 #ifdef CUASC_PURE_SIMT

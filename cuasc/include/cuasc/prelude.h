@@ -10,6 +10,7 @@
 #define __host__ __host__
 #define __gm__ __gm__
 #define __ubuf__ __ubuf__
+#define __VEC_SCOPE__ __VEC_SCOPE__
 #define __local_mem__ __ubuf__
 #define __CCE__ 1
 

@@ -11,7 +11,10 @@
 #define __vector__ CUASC_MARK("vector")
 #define __cube__ CUASC_MARK("cube")
 #define __mix__(cube, vector) CUASC_MARK("mix", int(cube), int(vector))
-#define __launch_bounds__(...) CUASC_MARK("launch_bounds", int(__VA_ARGS__))
+#define __launch_bounds__(...) __attribute__((cce_launch_bounds(__VA_ARGS__)))
+#define cce_launch_bounds(...) annotate("cuasc.launch_bounds", cuasc::first_bound(__VA_ARGS__))
+
+#define __VEC_SCOPE__ if (cuasc::VectorScope cuasc_scope; !cuasc_scope.entered) {} else
 
 // A pointer's space is known from its address.
 #define __gm__

@@ -1,0 +1,130 @@
+"""`__VEC_SCOPE__ { }`: an inline SIMD function that captures by value."""
+
+import numpy as np
+import pytest
+from support import build, refused
+
+SOURCE = """
+using namespace AscendC;
+using Vector = Reg::RegTensor<float>;
+constexpr uint32_t kCount = 192;
+
+struct Tiling { float offset; uint16_t chunks; };
+
+template <typename Body>
+__aicore__ inline void OnTile(__gm__ float* x, Body body)
+{
+    GlobalTensor<float> gm;
+    gm.SetGlobalBuffer(x + GetBlockIdx() * kCount);
+    LocalMemAllocator<Hardware::UB> ub;
+    LocalTensor<float> tile = ub.Alloc<float>(kCount);
+    DataCopy(tile, gm, kCount);
+    SetFlag<HardEvent::MTE2_V>(0);
+    WaitFlag<HardEvent::MTE2_V>(0);
+    body((__ubuf__ float*)tile.GetPhyAddr());
+    SetFlag<HardEvent::V_MTE3>(0);
+    WaitFlag<HardEvent::V_MTE3>(0);
+    DataCopy(gm, tile, kCount);
+}
+
+__simd_callee__ inline void AddTo(__ubuf__ float* at, float amount, Reg::MaskReg& mask)
+{
+    Vector value;
+    Reg::LoadAlign(value, at);
+    Reg::Adds(value, value, amount, mask);
+    Reg::StoreAlign(at, value, mask);
+}
+
+template <typename T>
+class Shifter {
+public:
+    __aicore__ Shifter(const Tiling* tiling, uint32_t count) : tiling_(tiling), left_(count) {}
+    Shifter(const Shifter&) = delete;
+    __aicore__ void Run(__local_mem__ T* data)
+    {
+        __VEC_SCOPE__
+        {
+            for (uint16_t i = 0; i < tiling_->chunks; i++) {
+                Reg::MaskReg mask = Reg::UpdateMask<T>(left_);
+                AddTo(data + i * 64, tiling_->offset, mask);
+            }
+        }
+    }
+
+private:
+    const Tiling* tiling_;
+    uint32_t left_;
+};
+
+__global__ __vector__ void members(__gm__ float* x, float offset, uint32_t count, int rounds)
+{
+    Tiling tiling{offset + GetBlockIdx(), 3};
+    Shifter<float> shifter(&tiling, count);
+    OnTile(x, [&](__ubuf__ float* data) { for (int i = 0; i < rounds; i++) shifter.Run(data); });
+}
+
+__global__ __vector__ void stack_array(__gm__ float* x, int chosen)
+{
+    float amounts[3] = {1, 2, 3};
+    amounts[chosen] = 50 + GetBlockIdx();
+    OnTile(x, [&](__ubuf__ float* data) {
+        Reg::MaskReg all;
+        if (chosen >= 0) __VEC_SCOPE__ {
+            all = Reg::CreateMask<float>();
+            for (uint16_t i = 0; i < 3; i++) AddTo(data + i * 64, amounts[i], all);
+            amounts[chosen] = 0;
+        } else x[0] = -1;
+        __VEC_SCOPE__ {
+            __VEC_SCOPE__ { all = Reg::CreateMask<float>(); }
+            AddTo(data, amounts[1], all);
+        }
+    });
+}
+
+__simd_vf__ inline void Inner(__ubuf__ float* data)
+{
+    Reg::MaskReg all;
+    float amount = 0;
+    __VEC_SCOPE__ { all = Reg::CreateMask<float>(); amount = 7; }
+    AddTo(data, amount, all);
+}
+
+__global__ __vector__ void in_function(__gm__ float* x)
+{
+    OnTile(x, [](__ubuf__ float* data) { asc_vf_call<Inner>(data); });
+}
+"""
+
+
+@pytest.fixture
+def x():
+    return np.arange(2 * 192, dtype=np.float32).reshape(2, 192)
+
+
+def test_members_are_captured_by_value(backend, x):
+    expected = x.copy()
+    expected[:, :150] += 3 * np.array([[10], [11]])  # each round starts from the full count again
+    build(SOURCE, backend).members[2](x, 10.0, 150, 3)
+    np.testing.assert_array_equal(x, expected)
+
+
+def test_an_array_on_the_stack_is_copied(backend, x):
+    expected = x + np.repeat([[1 + 50, 50, 3], [1 + 51, 51, 3]], 64, axis=1)
+    build(SOURCE, backend).stack_array[2](x, 1)
+    np.testing.assert_array_equal(x, expected)
+
+
+def test_inside_a_simd_function_it_is_a_plain_block(backend, x):
+    expected = x + np.repeat([7, 0, 0], 64)
+    build(SOURCE, backend).in_function[2](x)
+    np.testing.assert_array_equal(x, expected)
+
+
+def test_scalar_work_is_refused_inside():
+    source = """
+    __global__ __vector__ void k() {
+        __VEC_SCOPE__ {
+            AscendC::SetFlag<AscendC::HardEvent::V_MTE3>(0);  // <- here
+        }
+    }"""
+    refused(source, "language-rule")
