@@ -35,12 +35,21 @@ class ArgumentPacker:
     def _pointer(self, parameter: Parameter, value: object) -> int:
         if value is None:
             return 0
+        if parameter.pointee in (None, "uint64") and _is_table(value):
+            value = self._table(parameter.name, value)
         subject, array = f"{self._subject(parameter.name)} ({parameter.spelling})", self._array(parameter.name, value)
         if array is None:
             raise TypeError(f"{subject} must be an array or None, not {type(value).__name__}")
         if parameter.pointee and array.dtype != DTYPES[parameter.pointee]:
             raise TypeError(f"{subject} must have dtype {parameter.pointee}, not {array.dtype}")
         return address_of(array)
+
+    def _table(self, name: str, items: Any) -> Array:
+        """The addresses of these arrays, which become part of the launch's GM."""
+        slots = (Parameter(f"{name}[{index}]", "a pointer", 0, DTYPES["uint64"]) for index in range(len(items)))
+        table = np.array(list(map(self._pointer, slots, items)), np.uint64)
+        table.flags.writeable = False  # the caller would never see a change
+        return table
 
     def _array(self, name: str, value: object) -> Array | None:
         try:
@@ -103,6 +112,10 @@ class ArgumentPacker:
         if not lowest <= int(value) <= highest:
             raise OutOfRange(f"{self._subject(name)} is {value}, which does not fit in {dtype} ({lowest} to {highest})")
         return int(value)
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(item is None or hasattr(item, "__dlpack__") for item in value)
 
 
 class OutOfRange(OverflowError, ValueError):

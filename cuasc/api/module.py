@@ -63,6 +63,10 @@ def compile(
     """
     if not paths and source is None:
         raise UsageError("give the files to compile, or source=")
+    if any("\n" in os.fspath(path) for path in paths):
+        raise UsageError("this looks like source text and not a file name: pass it as source=")
+    if not isinstance(source, str | None):
+        raise TypeError(f"source must be a str, not {type(source).__name__}")
     folders = tuple(map(Path, _several(include_dirs)))
     build = BuildOptions(find_chip(arch, soc), _macros(defines), folders, enable_simt)
     run = RunOptions(backend, tuple(_several(allow)), timeout)
@@ -87,6 +91,8 @@ def _macros(defines: Mapping[str, object] | Iterable[str] | None) -> tuple[str, 
 
 class Module:
     """Compiled kernels. Get one as `module.name`, or as `module["name<float>"]` for a template instance."""
+
+    __iter__ = None
 
     def __init__(self, units: list[LoadedModule], build: BuildOptions, run: RunOptions) -> None:
         self._kernels = [Kernel(unit, kernel, build, run) for unit in units for kernel in unit.module.kernels.values()]
@@ -127,6 +133,8 @@ class Kernel:
 
     A number of dynamic UB bytes may come last in the brackets.
     """
+
+    __iter__ = None  # or else `__getitem__` would make it an endless sequence
 
     def __init__(self, loaded: LoadedModule, kernel: nodes.Kernel, build: BuildOptions, run: RunOptions) -> None:
         self._loaded, self._kernel, self._build, self._run = loaded, kernel, build, run

@@ -48,5 +48,17 @@ def _status() -> int:
         return INTERNAL_ERROR
 
 
+def _fill_standard_descriptors() -> None:
+    """If one of them is closed, a socket or a file of ours would take its number and get the program's output."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    sys.stderr = sys.stderr or os.fdopen(2, "w")
+
+
 def main() -> NoReturn:
+    _fill_standard_descriptors()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # unwinding ends the compiler and the program too
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     sys.exit(_status())

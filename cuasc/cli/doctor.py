@@ -85,7 +85,7 @@ def doctor() -> int:
     for name, (check, optional) in _CHECKS.items():
         try:
             verdict, detail = "ok", check()
-        except (CuascError, ImportError) as problem:
+        except Exception as problem:  # a broken install fails in many ways, and each is worth showing
             verdict, detail = "absent" if optional else "FAILED", str(problem)
             status = status if optional else CuascError.exit_status
         click.echo(f"{name:9}{verdict:7}{detail}")

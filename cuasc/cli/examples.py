@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 
 import click
@@ -27,4 +28,4 @@ def examples(directory: Path) -> None:
                 path.write_bytes(content)
     except OSError as error:
         raise UsageError(f"cannot write {error.filename or directory}: {error.strerror}") from None
-    notify(f"copied {len(files)} files; try: cuasc run {directory / 'gather_adds.asc'}")
+    notify(f"copied {len(files)} files; try: cuasc run {shlex.quote(str(directory / 'gather_adds.asc'))}")

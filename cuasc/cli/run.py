@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from cuasc.chips import ARCHITECTURES, DEFAULT_ARCH, find_chip
 from cuasc.diagnostics import Reporter, notify
 from cuasc.options import ALLOWABLE_CODES, BACKENDS, BuildOptions, RunOptions
 
+_STANDARD_OUTPUT = 1
 _PROGRAM_ARGUMENTS = "cuasc.program_arguments"
 
 backend_option = click.option(
@@ -31,8 +34,14 @@ class ProgramCommand(click.Command):
 
 
 def _write(text: bytes) -> None:
-    sys.stdout.buffer.write(text)
-    sys.stdout.buffer.flush()
+    """What a kernel prints fares as the host program's own output does."""
+    try:
+        while text:
+            text = text[os.write(_STANDARD_OUTPUT, text) :]
+    except BrokenPipeError:
+        raise click.exceptions.Exit(128 + signal.SIGPIPE) from None
+    except OSError:
+        pass
 
 
 @click.command(cls=ProgramCommand)
@@ -78,7 +87,7 @@ def run(
 
     build = BuildOptions(find_chip(npu_arch, npu_soc), defines, include_dirs, enable_simt)
     options = RunOptions(backend, allow, timeout)
-    sources = [Source.read(file, include_dirs) for file in files]
+    sources = [Source.read(file, include_dirs, number) for number, file in enumerate(files)]
     cache = Cache(notify)
     chosen = select_backend(options.backend, cache, notify)
     program = build_program(sources, build, cache)

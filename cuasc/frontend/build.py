@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import pickle
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cuasc.cache import Cache, digest
+from cuasc.diagnostics import SourceFile
 from cuasc.frontend.sources import FileName, Source
 from cuasc.ir.nodes import Module
 from cuasc.options import BuildOptions
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
 class Program:
     executable: bytes
     modules: dict[str, Module]  # by the name under which the executable launches their kernels
+
+    @property
+    def files(self) -> dict[str, SourceFile]:
+        return {alias: file for module in self.modules.values() for alias, file in module.files.items()}
 
 
 @dataclass
@@ -51,19 +57,22 @@ def build_program(sources: Sequence[Source], options: BuildOptions, cache: Cache
 def _unit(source: Source, options: BuildOptions, cache: Cache, position: int | None) -> _Unit:
     """Which headers a file includes is known only once it has been compiled, so that list is cached as well."""
     settings = (options.chip.arch, options.defines, len(options.include_dirs), options.enable_simt)
-    key = digest("unit", source.name, source.content, settings, position)
+    key = digest("unit", source.name, source.number, source.content, settings, position)
     if listing := cache.get(key):
         names: list[FileName] = pickle.loads(listing)
-        if stored := cache.get(digest(key, names, *source.header_contents(names))):
+        if stored := cache.get(digest(key, names, *source.dependencies(names))):
             unit: _Unit = pickle.loads(stored)
             for name in names:
                 alias = source.register(name)
                 vars(unit.module.files[alias]).update(vars(source.files[alias]))
             return unit
+    started = time.time()
     unit = _compile(source, options, position)
     names = sorted(source.names.values())
-    cache.put(digest(key, names, *source.header_contents(names)), _without_paths(unit))
-    cache.put(key, pickle.dumps(names))
+    dependencies = source.dependencies(names)
+    if not source.has_changed_since(started):  # or else the compiler may have read another text
+        cache.put(digest(key, names, *dependencies), _without_paths(unit))
+        cache.put(key, pickle.dumps(names))
     return unit
 
 

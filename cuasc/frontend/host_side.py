@@ -16,7 +16,7 @@ from cuasc.frontend.spaces import Space, Spaces
 from cuasc.frontend.toolchain import Toolchain, find_linker
 from cuasc.resources import INCLUDE_DIR, PACKAGE
 
-CLIENT_SOURCE = PACKAGE / "host" / "client.cpp"
+CLIENT_DIR = PACKAGE / "host" / "client"
 _OBJECT = ("-c", "-O2", "-fPIC")
 _UNDEFINED = re.compile(r"undefined (?:reference to|symbol:) [`']?([^'\n]+)")
 _DUPLICATE = re.compile(r"(?:multiple definition of|duplicate symbol:) [`']?([^'\n]+)")
@@ -54,11 +54,12 @@ def _make_stub(module: LlvmModule, function: FunctionText, signature: Signature,
 
 
 def client_object(toolchain: Toolchain) -> bytes:
-    return _object(toolchain, ("-isystem", str(INCLUDE_DIR), "-x", "c++"), CLIENT_SOURCE.read_bytes())
+    arguments = ("-isystem", str(INCLUDE_DIR), "-x", "c++")
+    return _object(toolchain, arguments, (CLIENT_DIR / "acl.cpp").read_bytes(), CLIENT_DIR)
 
 
-def _object(toolchain: Toolchain, arguments: Sequence[str], text: bytes) -> bytes:
-    done = toolchain.clang([*_OBJECT, *arguments], text)
+def _object(toolchain: Toolchain, arguments: Sequence[str], text: bytes, folder: Path | None = None) -> bytes:
+    done = toolchain.clang([*_OBJECT, *arguments], text, folder)
     if done.returncode:
         raise SetupError(f"the C++ compiler failed on the host code: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 import threading
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from cuasc.diagnostics import SourceFile, UsageError
 
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_HEADER_NAME = re.compile(rb'(?:#\s*include|__has_include\s*\()\s*[<"]([^>"\n]+)')
 
 
 class FileName(NamedTuple):
@@ -20,10 +24,13 @@ class FileName(NamedTuple):
 
 
 class Source:
-    """The main file and the user headers that it turned out to include."""
+    """The main file and the user headers that it turned out to include.
 
-    def __init__(self, path: Path, content: bytes, include_dirs: tuple[Path, ...]) -> None:
-        self.name = path.name
+    `number` tells apart the files of one program, which may have equal names in different folders.
+    """
+
+    def __init__(self, path: Path, content: bytes, include_dirs: tuple[Path, ...], number: int = 0) -> None:
+        self.name, self.number = path.name, number
         self.content = content
         self.roots = (path.parent, *include_dirs)
         self.names: dict[str, FileName] = {}
@@ -32,7 +39,7 @@ class Source:
         self.register(FileName(0, self.name))
 
     @classmethod
-    def read(cls, path: Path, include_dirs: tuple[Path, ...]) -> Source:
+    def read(cls, path: Path, include_dirs: tuple[Path, ...], number: int = 0) -> Source:
         try:
             if path.is_char_device():
                 raise UsageError(f"{path} is a device, not Ascend C source")
@@ -43,11 +50,11 @@ class Source:
             raise UsageError(f"{path} is UTF-16 text, which C++ compilers do not read: save it as UTF-8")
         if b"\0" in content:
             raise UsageError(f"{path} is a binary file, not Ascend C source")
-        return cls(path, content, include_dirs)
+        return cls(path, content, include_dirs, number)
 
     def register(self, name: FileName) -> str:
         """The alias under which the compiler knows this file."""
-        alias = f"cuasc-file-{name.root}-{os.fsencode(name.path).hex()}"
+        alias = f"cuasc-file-{self.number}-{name.root}-{os.fsencode(name.path).hex()}"
         with self._lock:
             if alias not in self.files:
                 content = self.content if name == (0, self.name) else None
@@ -62,9 +69,24 @@ class Source:
                 return self.register(FileName(root, str(Path(spelled).relative_to(folder.absolute()))))
         return self.register(FileName(0, str(Path(spelled))))
 
-    def header_contents(self, names: list[FileName]) -> list[bytes | None]:
-        """What stands under each name in every root: a header that comes to shadow another changes the build too."""
-        return [_read(root / name.path) for name in names if name != (0, self.name) for root in self.roots]
+    def dependencies(self, names: list[FileName]) -> list[bytes | bool | None]:
+        """The headers' texts, and whether a file stands wherever one is looked for: a new one may shadow another."""
+        found: list[bytes | bool | None] = []
+        for name in names:
+            path = self.roots[name.root] / name.path
+            text = self.content if name == (0, self.name) else _read(path)
+            wanted = [os.fsdecode(spelled) for spelled in _HEADER_NAME.findall(text or b"")]
+            wanted += [name.path] * (name != (0, self.name))  # a macro may have named it
+            folders = (path.parent, *self.roots)
+            found += [text, *(os.path.isfile(folder / header) for header in wanted for folder in folders)]  # noqa: PTH113
+        return found
+
+    def has_changed_since(self, moment: float) -> bool:
+        for file in self.files.values():
+            with contextlib.suppress(OSError):
+                if file.content is None and moment < Path(file.path).stat().st_ctime <= time.time():
+                    return True
+        return False
 
 
 def _read(path: Path) -> bytes | None:

@@ -1,7 +1,9 @@
-"""The emulator's end of the socket to the host program. `include/cuasc/connection.h` is the other end."""
+"""The emulator's end of the socket to the host program. `client/connection.h` is the other end."""
 
 from __future__ import annotations
 
+import contextlib
+import os
 import select
 import socket
 import struct
@@ -11,7 +13,8 @@ from typing import Any, NamedTuple
 from cuasc.machine.watchdog import Deadline
 
 _REQUEST = struct.Struct("=24sQQ16Q")
-_REPLY = struct.Struct("=q2Q231sx")
+_REPLY = struct.Struct("=q2QQ223sx")
+_DELIVERY = struct.Struct("=QQ")
 
 
 class Disconnected(Exception):
@@ -25,8 +28,11 @@ class Request(NamedTuple):
 
 
 class Connection:
-    def __init__(self, channel: socket.socket, deadline: Deadline) -> None:
-        self._channel, self._deadline = channel, deadline
+    def __init__(self, channel: socket.socket, process_id: int, deadline: Deadline) -> None:
+        self._channel, self._process_id, self._deadline = channel, process_id, deadline
+        self._deliveries: list[tuple[int, Any]] = []
+        self._poll = select.poll()
+        self._poll.register(channel, select.POLLIN)
 
     def _move(self, transfer: Callable[[memoryview], int], buffer: Any) -> None:
         rest = memoryview(buffer)
@@ -47,7 +53,7 @@ class Connection:
     def receive_into(self, buffer: Any) -> None:
         self._move(self._channel.recv_into, buffer)
 
-    def send(self, buffer: Any) -> None:
+    def _send(self, buffer: Any) -> None:
         self._move(self._channel.send, buffer)
 
     def receive(self, size: int) -> bytes:
@@ -58,9 +64,22 @@ class Connection:
         name, thread, count, *arguments = _REQUEST.unpack(self.receive(_REQUEST.size))
         return Request(name.rstrip(b"\0").decode(errors="replace"), thread, tuple(arguments[:count]))
 
-    def reply(self, status: int = 0, first: int = 0, second: int = 0, text: str = "") -> None:
-        self.send(_REPLY.pack(status, first, second, text.encode()))
+    def deliver(self, host_address: int, data: Any) -> None:
+        """These bytes go into the program's memory with the next reply."""
+        self._deliveries.append((host_address, data))
 
-    def wait_briefly(self, seconds: float) -> None:
-        """Until the program's next call, by which time it has written out all that it printed."""
-        select.select([self._channel], [], [], seconds)
+    def reply(self, status: int = 0, first: int = 0, second: int = 0, text: str = "") -> None:
+        deliveries, self._deliveries = self._deliveries, []
+        self._send(_REPLY.pack(status, first, second, len(deliveries), text.encode()))
+        for address, data in deliveries:
+            self._send(_DELIVERY.pack(address, len(data)))
+            self._send(data)
+
+    def has_spoken(self, within: float = 0) -> bool:
+        """Whether the program has made its next call, or has ended."""
+        return bool(self._poll.poll(1000 * within))
+
+    def has_several_threads(self) -> bool:
+        with contextlib.suppress(OSError):
+            return len(os.listdir(f"/proc/{self._process_id}/task")) > 1  # noqa: PTH208
+        return False

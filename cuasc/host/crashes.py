@@ -13,7 +13,7 @@ from cuasc.chips import DEVICE_HEAP_END, DEVICE_HEAP_START
 from cuasc.diagnostics import Diagnostic, KernelFault, Location, SourceFile
 
 _PLACE = re.compile(r"(cuasc-file-[\w-]+):([1-9]\d*)")
-_CAUSES = {
+_CAUSES: dict[int, str] = {
     signal.SIGABRT: "abort(), a failed assert or an uncaught exception does this",
     signal.SIGFPE: "an integer division by zero does this",
     signal.SIGKILL: "the system does this when it runs out of memory",
@@ -21,7 +21,13 @@ _CAUSES = {
 }
 
 
-def locate(executable: int, files: Mapping[str, SourceFile], offsets: Sequence[int]) -> Location | None:
+def explain(report: bytes, executable: int, files: Mapping[str, SourceFile]) -> KernelFault:
+    """`report` comes from `client/crash_report.h`."""
+    number, address, *frames = memoryview(report).cast("Q")
+    return crash(number, address, _locate(executable, files, frames))
+
+
+def _locate(executable: int, files: Mapping[str, SourceFile], offsets: Sequence[int]) -> Location | None:
     """`offsets` are the frames of a backtrace. addr2line comes with the linker."""
     tool = shutil.which("addr2line")
     if tool is None or not offsets:
@@ -40,5 +46,7 @@ def crash(number: int, address: int = 0, location: Location | None = None) -> Ke
         message = f"host code touched device memory at {address:#x}"
         return KernelFault(Diagnostic("host-access", message, location, hint="copy the data with aclrtMemcpy"))
     name = signal.Signals(number).name if number in list(signal.Signals) else f"signal {number}"
-    message = f"the host program died of {name}" + f" at address {address:#x}" * (number == signal.SIGSEGV)
-    return KernelFault(Diagnostic("host-crash", message, location, hint=_CAUSES.get(number, "")))  # type: ignore[call-overload]
+    message = f"the host program died of {name}" + f" at address {address:#x}" * bool(
+        number == signal.SIGSEGV and address
+    )
+    return KernelFault(Diagnostic("host-crash", message, location, hint=_CAUSES.get(number, "")))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cuasc.backend import Backend
 from cuasc.chips import BLOCK_BYTES, DEVICE_HEAP_END, DEVICE_HEAP_START, align_up
-from cuasc.host.status import Refused, Status
+from cuasc.host.calls import Refused, Status
 from cuasc.machine.memory import GlobalMemory, Region, fill_with_poison
 from cuasc.numerics.types import Array
 

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from cuasc.backend import Backend
 from cuasc.diagnostics import KernelFault, SetupError
@@ -21,34 +22,40 @@ from cuasc.machine.watchdog import Deadline
 GRACE = 0.25  # seconds for the program to print what comes before its next call, once a kernel has faulted
 
 
+class _Child(NamedTuple):
+    process: subprocess.Popen[bytes]
+    channel: socket.socket
+    crash_pipe: int
+    executable: int
+
+
 def run_program(
     program: Program, argv: Sequence[str], backend: Backend, environment: Environment, deadline: Deadline
 ) -> int:
     """Returns the program's exit status."""
-    with _started(program.executable, argv) as (child, channel, executable):
-        link = Connection(channel, deadline)
-        runtime = Runtime(program.modules, backend, environment, link, deadline)
+    with _started(program.executable, argv) as child:
+        link = Connection(child.channel, child.process.pid, deadline)
+        runtime = Runtime(program, backend, environment, link, deadline)
         try:
-            while (request := link.next_request()).name != "crash":
-                runtime.serve(request)
-        except Disconnected:
-            status = _exit_status(child, deadline)
-            if status == 0:
-                runtime.device.require(runtime.device.is_idle)
-            return status
+            with contextlib.suppress(Disconnected):
+                while True:
+                    runtime.serve(link.next_request())
         except KernelFault:
-            link.wait_briefly(GRACE)
+            link.has_spoken(within=GRACE)
             raise
-        number, address, *frames = request.arguments
-        files = {alias: file for module in program.modules.values() for alias, file in module.files.items()}
-        raise crashes.crash(number, address, crashes.locate(executable, files, frames))
+        status = _exit_status(child, program, deadline)
+        if status == 0:
+            runtime.finish()
+        return status
 
 
-def _exit_status(child: subprocess.Popen[bytes], deadline: Deadline) -> int:
+def _exit_status(child: _Child, program: Program, deadline: Deadline) -> int:
     try:
-        status = child.wait(deadline.remaining())
+        status = child.process.wait(deadline.remaining())
     except subprocess.TimeoutExpired:
         raise deadline.fault() from None
+    with contextlib.suppress(BlockingIOError):
+        raise crashes.explain(os.read(child.crash_pipe, 4096), child.executable, program.files)
     if status == -signal.SIGINT:
         raise KeyboardInterrupt
     if status == -signal.SIGPIPE:  # whoever read its output has had enough
@@ -59,26 +66,34 @@ def _exit_status(child: subprocess.Popen[bytes], deadline: Deadline) -> int:
 
 
 @contextlib.contextmanager
-def _started(image: bytes, argv: Sequence[str]) -> Iterator[tuple[subprocess.Popen[bytes], socket.socket, int]]:
+def _started(image: bytes, argv: Sequence[str]) -> Iterator[_Child]:
+    with contextlib.ExitStack() as cleanup:
+
+        def owned(descriptor: int) -> int:
+            cleanup.callback(os.close, descriptor)
+            return descriptor
+
+        try:
+            ours, theirs = map(cleanup.enter_context, socket.socketpair())
+            reports, report_to = map(owned, os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC))
+            executable = owned(_in_memory(image))
+            process = subprocess.Popen(
+                argv,
+                executable=f"/proc/self/fd/{executable}",
+                pass_fds=(executable, theirs.fileno(), report_to),
+                env={**os.environ, "CUASC_SOCKET": str(theirs.fileno()), "CUASC_CRASH_PIPE": str(report_to)},
+            )
+        except OSError as error:
+            raise SetupError(f"cannot start the host program: {error.strerror}") from None
+        cleanup.callback(process.wait)
+        cleanup.callback(process.kill)
+        theirs.close()
+        yield _Child(process, ours, reports, executable)
+
+
+def _in_memory(image: bytes) -> int:
     """The executable runs from memory, so it needs no folder that can be written to and executed from."""
-    ours, theirs = socket.socketpair()
-    with ours, theirs, os.fdopen(os.memfd_create("cuasc-program"), "wb") as draft:
+    with os.fdopen(os.memfd_create("cuasc-program"), "wb") as draft:
         draft.write(image)
         draft.flush()
-        with open(f"/proc/self/fd/{draft.fileno()}", "rb") as file:  # noqa: PTH123
-            draft.close()  # Linux refuses to run a file that is open for writing
-            try:
-                child = subprocess.Popen(
-                    argv,
-                    executable=f"/proc/self/fd/{file.fileno()}",
-                    pass_fds=(file.fileno(), theirs.fileno()),
-                    env={**os.environ, "CUASC_SOCKET": str(theirs.fileno())},
-                )
-            except OSError as error:
-                raise SetupError(f"cannot start the host program: {error.strerror}") from None
-            try:
-                theirs.close()
-                yield child, ours, file.fileno()
-            finally:
-                child.kill()
-                child.wait()
+        return os.open(f"/proc/self/fd/{draft.fileno()}", os.O_RDONLY)  # Linux runs no file that is open for writing

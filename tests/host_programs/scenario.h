@@ -1,0 +1,54 @@
+// A program is a set of scenarios, and its first argument chooses one. They share one compilation.
+#pragma once
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "acl/acl.h"
+#include "kernel_operator.h"
+
+#define EXPECT(...) \
+    ((__VA_ARGS__) ? (void)0 : (std::printf("line %d: %s is false\n", __LINE__, #__VA_ARGS__), std::_Exit(1)))
+#define OK(...) EXPECT((__VA_ARGS__) == ACL_SUCCESS)
+
+struct Scenario {
+    const char* name;
+    void (*run)();
+    Scenario* next = first;
+    static inline Scenario* first;
+    Scenario(const char* name, void (*run)()) : name(name), run(run) { first = this; }
+};
+
+#define SCENARIO(name)                                 \
+    static void name##_body();                         \
+    static Scenario name##_entry(#name, name##_body);  \
+    static void name##_body()
+
+inline int* DeviceInts(size_t count = 1)
+{
+    int* data;
+    OK(aclrtMalloc(&data, count * sizeof(int), ACL_MEM_MALLOC_HUGE_FIRST));
+    OK(aclrtMemset(data, count * sizeof(int), 0, count * sizeof(int)));
+    return data;
+}
+
+inline int Read(const int* data)
+{
+    int value;
+    OK(aclrtMemcpy(&value, 4, data, 4, ACL_MEMCPY_DEVICE_TO_HOST));
+    return value;
+}
+
+inline void Write(int* data, int value) { OK(aclrtMemcpy(data, 4, &value, 4, ACL_MEMCPY_HOST_TO_DEVICE)); }
+
+inline aclrtStream NewStream()
+{
+    aclrtStream stream;
+    OK(aclrtCreateStream(&stream));
+    return stream;
+}
+
+__global__ __aicore__ void add(__gm__ int* data, int amount);
+__global__ __aicore__ void wait_for(__gm__ int* flag, bool counting);
+
+inline char** arguments;  // those after the scenario's name
