@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cuasc.diagnostics import CompileError, CuascError, Diagnostic, Location, Note, SetupError, SourceFile
+from cuasc.frontend.declarations import spaces_written_at
+from cuasc.frontend.token_rules import NO_OVERLOADS
 from cuasc.frontend.toolchain import INSTALL_GXX
 
 MAX_ERRORS = 10
@@ -22,6 +24,8 @@ _UNKNOWN_NAME = re.compile(
     r"(?:use of undeclared identifier|unknown type name|no (?:member|template|type|namespace) named"
     r"|no matching function for call to(?= 'asc_)) '(\w+)'(?: in (?:namespace )?'([^']+)')?"
 )
+_REDECLARED = re.compile(r"redefinition of|.* cannot be redeclared|functions that differ only in their return type")
+_NODEREF = re.compile(r"dereferencing .*\[-Wnoderef\]")
 _MISSING_HEADER = re.compile(r"'(.+)' file not found")
 _ASCEND_NAME = re.compile(r"asc_\w+|acl[A-Z]\w+|aclrt\w+|aclnn\w+|ACL_\w+|ASCEND\w+|__asc_\w+")
 _ASCEND_SCOPE = re.compile(r"(AscendC|platform_ascendc|matmul_tiling)\b|.*\b(Local|Global|Reg)Tensor<")
@@ -64,6 +68,16 @@ def explain(stderr: bytes, find_file: FindFile) -> CuascError:
     return CompileError(*dict.fromkeys(map(_diagnostic, groups[:MAX_ERRORS])))
 
 
+def cube_accesses(stderr: bytes, find_file: FindFile) -> list[Diagnostic]:
+    """Scalar accesses through `__ca__` pointers and their kin, of which clang only warns."""
+    message = "scalar code cannot access __cbuf__, __ca__, __cb__ or __cc__ memory"
+    return [
+        Diagnostic("language-rule", message, Location(file, int(match[2]), int(match[3])), hint="only copies reach it")
+        for match in map(_MESSAGE.fullmatch, dict.fromkeys(stderr.decode(errors="replace").splitlines()))
+        if match and match[1] and _NODEREF.match(match[5]) and (file := find_file(match[1]))
+    ]
+
+
 def _diagnostic(group: list[Note]) -> Diagnostic:
     message = group[0].message
     # An error inside one of our templates belongs to the user's line that instantiated it.
@@ -71,6 +85,12 @@ def _diagnostic(group: list[Note]) -> Diagnostic:
     location = placed[0].location if placed else None
     if own := _OWN_CODE.match(message):
         return Diagnostic(own[1], own[2], location)
+    if message == "use of undeclared identifier '__NPU_ARCH__'":
+        hint = "elsewhere, test it with #if or #ifdef"
+        return Diagnostic("language-rule", "__NPU_ARCH__ is defined only in device code", location, hint=hint)
+    if _REDECLARED.match(message) and len({spaces_written_at(note.location) for note in placed[:2]}) > 1:
+        hint = f"{NO_OVERLOADS}; one function serves them all"
+        return Diagnostic("unsupported-api", "overloading on the address space is not supported", location, hint=hint)
     if (unknown := _UNKNOWN_NAME.match(message)) and (found := _unsupported(unknown[1], unknown[2] or "", message)):
         return Diagnostic("unsupported-api", found, location, hint=SEE_API)
     if (missing := _MISSING_HEADER.match(message)) and _ASCEND_HEADER.match(missing[1]):

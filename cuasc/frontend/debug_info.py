@@ -60,6 +60,10 @@ class DebugInfo:
             self._locations[reference] = own or caller
         return self._locations[reference]
 
+    def is_users(self, node: Node) -> bool:
+        """Whether the user's files declare it."""
+        return self.node(node.get("file")).get("filename") in self._files
+
     def subprogram(self, header: str) -> Node:
         return self.node(debug_reference(header))
 

@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from cuasc.chips import PRIVATE_BYTES
 from cuasc.diagnostics import CompileError, Diagnostic, SourceFile
 from cuasc.frontend import builtin_variables
+from cuasc.frontend.call_rules import check_device_code, check_host_code
 from cuasc.frontend.clang_errors import SEE_API
 from cuasc.frontend.debug_info import DebugInfo
 from cuasc.frontend.flatten import START, entry_name, flatten
 from cuasc.frontend.llvm_module import GLOBAL_NAME, LlvmModule, symbol
 from cuasc.frontend.llvm_syntax import Untranslatable
 from cuasc.frontend.lower import RECURSION, UNSUPPORTED, FunctionLowering
+from cuasc.frontend.signature_rules import check_signatures
 from cuasc.frontend.signatures import Signature, read_signature
 from cuasc.frontend.spaces import VECTOR_FUNCTIONS, Space, Spaces
 from cuasc.frontend.static_data import StaticData, UbLayout
@@ -30,7 +32,9 @@ class DeviceBuild:
         self.files, self.options = files, options
         raw = LlvmModule(raw_ir)
         self.spaces = Spaces(raw, DebugInfo(raw, files))
-        self.spaces.check()
+        check_signatures(self.spaces)
+        check_device_code(self.spaces, options.enable_simt)
+        check_host_code(self.spaces)
         names = self.spaces.defined_in(Space.KERNEL, *VECTOR_FUNCTIONS)
         self.signatures = {name: self._signature(name) for name in names}
         self.declarations = {name: raw.functions[name].header for name in names}

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cuasc.diagnostics import CompileError, CuascError, Diagnostic, SetupError, SourceFile
+from cuasc.frontend.call_rules import check_host_code
 from cuasc.frontend.clang_errors import SEE_API
 from cuasc.frontend.debug_info import DebugInfo
 from cuasc.frontend.llvm_module import FunctionText, LlvmModule, symbol
@@ -28,7 +29,7 @@ def host_object(
     """`unit` names the translation unit in launches, since static kernels of two files may share a name."""
     module = LlvmModule(raw_ir)
     spaces = Spaces(module, DebugInfo(module, files))
-    spaces.check()
+    check_host_code(spaces)
     for name in spaces.device_only():
         module.functions[name].body = ["unreachable"]
     for name in spaces.defined_in(Space.KERNEL):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from cuasc.diagnostics import SourceFile
-from cuasc.frontend.clang_errors import explain
+from cuasc.diagnostics import CompileError, SourceFile
+from cuasc.frontend import token_rules
+from cuasc.frontend.clang_errors import cube_accesses, explain
 from cuasc.frontend.rewrite import rewrite
 from cuasc.frontend.sources import Source
 from cuasc.frontend.tokens import TokenStream
@@ -39,10 +40,13 @@ def _compile(
     toolchain: Toolchain, source: Source, options: BuildOptions, macros: tuple[str, ...], flags: tuple[str, ...]
 ) -> str:
     stream = TokenStream(_preprocess(toolchain, source, options, macros), source)
-    rewrite(stream)
+    breaches = token_rules.breaches(stream, options.enable_simt)
+    rewrite(stream, options.chip.arch)
     done = toolchain.clang([*_RAW_IR, *flags, "-x", "c++"], stream.render())
     if done.returncode:
         raise explain(done.stderr, source.files.get)
+    if breaches := breaches + cube_accesses(done.stderr, source.files.get):
+        raise CompileError(*sorted(breaches, key=lambda breach: breach.location.line if breach.location else 0))
     return done.stdout.decode("latin-1")
 
 

@@ -1,64 +1,114 @@
-"""Turns the syntax that Ascend C adds into plain C++. The qualifiers are left to the macros of `qualifiers.h`.
-
-Where it can, a rewrite keeps the length of the text, so that columns stay true.
-"""
+"""Turns the syntax that Ascend C adds into plain C++. The qualifiers are left to the macros of `qualifiers.h`."""
 
 from __future__ import annotations
 
+from itertools import pairwise, takewhile
+
 from cuasc.diagnostics import CompileError, Diagnostic
+from cuasc.frontend.declarations import (
+    ADDRESS_SPACES,
+    DEVICE_QUALIFIERS,
+    INDIRECTIONS,
+    Declaration,
+    extent,
+    is_name,
+    outside_angles,
+    rest_of_statement,
+    statement_before,
+)
 from cuasc.frontend.tokens import TokenStream
 
-_STATEMENT_EDGES = (";", "{", "}", ":")
 
-
-def rewrite(stream: TokenStream) -> None:
-    for index in stream.find("__ubuf__"):
-        _mark_ub_object(stream, index)
+def rewrite(stream: TokenStream, arch: int) -> None:
+    for declaration in _ub_declarations(stream):
+        _mark_ub_objects(declaration)
+    for index in stream.find("constexpr"):
+        _mark_constexpr(Declaration.around(stream, index))
     for index in stream.find("<<<"):
         if stream.text_at(index - 1) != "operator":
             _rewrite_launch(stream, index)
+    # The host's pass compiles device functions too, and drops them.
+    if uses := stream.find("__NPU_ARCH__"):
+        functions = [extent(stream, index) for index in stream.find(*DEVICE_QUALIFIERS)]
+        for index in uses:
+            if any(index in function for function in functions):
+                stream.tokens[index].text = str(arch)
 
 
 def _rewrite_launch(stream: TokenStream, start: int) -> None:
     """`k<<<config>>>(arguments)` becomes `k(arguments), cuasc::launch(config)`."""
-    end = None
-    for index in stream.level(start + 1):
-        if stream.text_at(index) in (";", "<<<"):
-            break
-        if stream.text_at(index) == ">>>" and stream.text_at(index + 1) == "(":
-            end = index
-    close = None if end is None else stream.closing(end + 1)
+    inside = takewhile(lambda index: stream.text_at(index) != "<<<", rest_of_statement(stream, start + 1))
+    ends = [index for index in inside if (stream.text_at(index), stream.text_at(index + 1)) == (">>>", "(")]
     location = stream.tokens[start].location
-    if end is None or close is None:
+    if not ends or (close := stream.partner(ends[0] + 1)) == ends[0] + 1:
         raise CompileError(
             Diagnostic("cpp-error", "this launch is not of the form kernel<<<blocks, ...>>>(arguments)", location)
         )
+    end = ends[0]
     config = "".join(" " * bool(token.before) + token.text for token in stream.tokens[start + 1 : end])
     for token in stream.tokens[start : end + 1]:
-        token.text = " " * len(token.text)
+        token.text = ""
     place = f"cuasc::Place{{__builtin_FILE(), {location.line}, {location.column}}}"
     stream.tokens[close].text += f", cuasc::launch({place}, {config})"
+    # As the last operand of `?:`, the comma would split the whole expression.
+    earlier = list(takewhile(lambda index: stream.text_at(index) not in (";", "}"), stream.level(start - 1, -1)))
+    marks = [index for index in earlier if stream.text_at(index) in ("?", ":")]
+    if marks and stream.text_at(marks[0]) == ":" and "?" in map(stream.text_at, marks):
+        stream.tokens[marks[0]].text += "("
+        stream.tokens[close].text += ")"
 
 
-def _mark_ub_object(stream: TokenStream, qualifier: int) -> None:
+def _mark_constexpr(declaration: Declaration) -> None:
+    """Who may call a function depends on whether it is `constexpr`, which the IR does not say."""
+    stream = declaration.stream
+    opening = next((at for at in stream.level(declaration.stop) if stream.text_at(at) in ("(", "=", "{", ";")), -1)
+    is_function = stream.text_at(opening) == "(" or "operator" in declaration.words
+    if declaration.after and is_function and not declaration.words.isdisjoint(("static", *DEVICE_QUALIFIERS)):
+        stream.tokens[declaration.qualifier].text += " CUASC_CONSTEXPR"
+
+
+def _ub_declarations(stream: TokenStream) -> list[Declaration]:
+    """Those that say `__ubuf__`, and those that use a name which stands for `__ubuf__ T`."""
+    found = [Declaration.around(stream, index) for index in stream.find("__ubuf__")]
+    for alias in [alias for alias in found if alias.is_alias and alias.is_statement and not alias.is_pointee]:
+        name = alias.before[alias.before.index("using") - 1] if "using" in alias.before else None
+        last = stream.partner(stream.enclosing(alias.qualifier)) % (len(stream.tokens) + 1)
+        uses = stream.find(name or stream.text_at([-1, *alias.after][-1]), within=range(alias.stop, last))
+        found += [Declaration.around(stream, index) for index in uses]
+    return found
+
+
+def _mark_ub_objects(declaration: Declaration) -> None:
     """An object in UB, unlike a pointer into UB, becomes a static: left as a local it would be private to a thread."""
-    specifiers = []
-    for index in stream.level(qualifier - 1, -1):
-        if stream.text_at(index) in _STATEMENT_EDGES:
-            break
-        specifiers.append(stream.text_at(index))
-    if not {"(", "[", ",", "=", "*", "typedef", "using", "template"}.isdisjoint(specifiers):
+    stream, tokens = declaration.stream, declaration.stream.tokens
+    marker = " CUASC_IN_UB " + "static " * declaration.words.isdisjoint(("static", "extern"))
+    earlier = statement_before(stream, declaration.qualifier)
+    if stars := [index for index in outside_angles(stream, earlier, -1) if stream.text_at(index) == "*"]:
+        if declaration.is_object:  # pointers that themselves lie in UB
+            tokens[stars[-1]].text = marker + "*"
         return
-    angles = specifiers.count("<") - specifiers.count(">")
-    for index in stream.level(qualifier + 1):
-        text = stream.text_at(index)
-        angles += {"<": 1, ">": -1, ">>>": -3}.get(text, 0)
-        if angles > 0:
-            continue
-        if text in ("*", "&", "&&", "(") or "<" in specifiers:
-            return
-        if text in ("[", ";", "=", "{", ","):
-            has_storage = not {"static", "extern"}.isdisjoint(specifiers)
-            stream.tokens[qualifier].text = "__ubsect" if has_storage else "__ubstat"
-            return
-        specifiers.append(text.strip("<"))
+    if not (declaration.is_object or (declaration.is_pointee and declaration.is_statement)):
+        return
+    if declaration.is_alias or "=" in declaration.before:
+        return
+    first = declaration.stop if declaration.is_pointee else _start_of_name(declaration)
+    declarators = takewhile(lambda index: stream.text_at(index) not in (";", "{"), stream.level(first))
+    commas = [index for index in outside_angles(stream, declarators) if stream.text_at(index) == ","]
+    starts = [first, *(comma + 1 for comma in commas)]
+    is_object = {start: stream.text_at(start) not in (*INDIRECTIONS, "(") for start in starts}
+    if is_object[first]:
+        tokens[first].text = marker + tokens[first].text
+    specifiers = range(stream.partner(earlier[-1]) if earlier else declaration.qualifier, first)
+    repeated = " ".join(text for text in map(stream.text_at, specifiers) if text not in ADDRESS_SPACES)
+    for previous, start in pairwise(starts):
+        if is_object[previous] != is_object[start]:
+            tokens[start - 1].text = f"; {repeated}{marker * is_object[start]} "
+
+
+def _start_of_name(declaration: Declaration) -> int:
+    stream = declaration.stream
+    names = [index for index in declaration.after if stream.text_at(index) != "__attribute__"]
+    start = names[-1] if names else declaration.stop
+    while stream.text_at(start - 1) == "::" and is_name(stream.text_at(start - 2)):
+        start -= 2
+    return start

@@ -1,4 +1,4 @@
-"""Execution spaces: what kind each function is, and who may call whom. Checked on the IR as clang wrote it."""
+"""Execution spaces: what kind each function is, read from the IR as clang wrote it."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from enum import Enum
 
-from cuasc.diagnostics import CompileError, Diagnostic, Location
+from cuasc.diagnostics import Location
 from cuasc.frontend.debug_info import DebugInfo
 from cuasc.frontend.llvm_module import GLOBAL_NAME, LlvmModule
+from cuasc.frontend.static_data import readable
 
-_CALLEE = re.compile(rf"\b(?:call|invoke) [^@]*({GLOBAL_NAME.pattern})\(")
+_CALLEE = re.compile(rf"(?:\S+ = )?(?:\w*tail )?(?:call|invoke) [^@]*?({GLOBAL_NAME.pattern}|%[\w.]+)\(")
+_STATIC_FUNCTION = re.compile(r"@_ZL\d")
 
 
 class Space(Enum):
@@ -50,61 +52,38 @@ class Spaces:
 
     def display_name(self, name: str) -> str:
         function = self.module.functions.get(name)
-        return (self.debug.subprogram(function.header).get("name") if function else None) or name[1:]
+        return (self.debug.subprogram(function.header).get("name") if function else None) or readable(name)
 
     def calls(self, name: str) -> Iterator[tuple[str, str]]:
-        """Each direct callee, with the instruction that calls it."""
-        function = self.module.functions.get(name)
-        for line in function.body if function else ():
-            if match := _CALLEE.search(line):
+        """Each callee, with the instruction that calls it. One that is called through a pointer starts with `%`."""
+        for line in self._body(name):
+            if match := _CALLEE.match(line):
                 yield match[1], line
 
-    def check(self) -> None:
-        breaches = [*self._bad_kernels(), *self._bad_host_calls()]
-        if breaches:
-            raise CompileError(*dict.fromkeys(breaches))
+    def globals_used(self, name: str) -> Iterator[tuple[str, str]]:
+        """Each global function or variable that a function names, with the instruction."""
+        return ((used, line) for line in self._body(name) for used in GLOBAL_NAME.findall(line))
 
-    def _bad_kernels(self) -> Iterator[Diagnostic]:
-        for name in self.defined_in(Space.KERNEL, *VECTOR_FUNCTIONS):
-            if not self.module.functions[name].returns_void:
-                message = f"the {self.of(name)} function {self.display_name(name)} must return void"
-                yield Diagnostic("language-rule", message, self.location(name), hint="write results through a pointer")
-            qualifiers = self.qualifiers[name]
-            if "cube" in qualifiers or any(qualifiers.get("mix", ())[:1]):
-                message = f"cuasc runs kernels on vector cores only, and {self.display_name(name)} needs cube cores"
-                yield Diagnostic("unsupported-api", message, self.location(name))
+    def _body(self, name: str) -> list[str]:
+        function = self.module.functions.get(name)
+        return function.body if function else []
 
-    def _bad_host_calls(self) -> Iterator[Diagnostic]:
-        # An inline function with no qualifier takes its caller's space, so it is host code only if host code calls it.
-        frontier: list[tuple[str, Location | None]] = [
-            (name, None)
-            for name, function in self.module.functions.items()
-            if self.of(name) is Space.HOST
-            or (self.of(name) is None and not re.search(r"\b(linkonce_odr|internal)\b", function.header))
-        ]
-        visited = {name for name, _ in frontier}
-        while frontier:
-            name, called_at = frontier.pop()
-            calls = list(self.calls(name))
-            launches = sum("5cuasc6launch" in callee for callee, _ in calls)
-            for callee, line in calls:
-                space, location = self.of(callee), self.debug.location_of(line) or called_at
-                if space is Space.KERNEL and not launches:
-                    message = f"the kernel {self.display_name(callee)} is called like a function"
-                    yield Diagnostic("language-rule", message, location, hint="launch it with <<<blocks, ...>>>")
-                elif space not in (None, Space.HOST, Space.KERNEL) and not self._is_shared(callee):
-                    message = f"host code calls the {space} function {self.display_name(callee)}"
-                    yield Diagnostic("language-rule", message, location, hint="only device code may call it")
-                elif space is None and callee not in visited:
-                    visited.add(callee)
-                    frontier.append((callee, location))
+    def has(self, name: str, qualifier: str) -> bool:
+        return qualifier in self.qualifiers.get(name, ())
 
-    def _is_shared(self, name: str) -> bool:
-        return Space.HOST.value in self.qualifiers.get(name, ())
+    def is_inline(self, name: str) -> bool:
+        """Whether a function with no qualifier takes its caller's space. Any other is a host function."""
+        function = self.module.functions.get(name)
+        if function is None or re.search(r"\b(linkonce_odr|weak_odr|available_externally)\b", function.header):
+            return True
+        if not _STATIC_FUNCTION.match(name) or "<" in self.display_name(name):
+            return " internal " in function.header
+        group = re.findall(r" #\d+ ", function.header)
+        attributes = [line for line in self.module.trailer if group and line.startswith(f"attributes{group[0]}")]
+        return self.has(name, "constexpr") or any("inline" in line.replace("noinline", "") for line in attributes)
+
+    def is_device_only(self, name: str) -> bool:
+        return self.of(name) not in (None, Space.HOST, Space.KERNEL) and not self.has(name, Space.HOST.value)
 
     def device_only(self) -> list[str]:
-        return [
-            name
-            for name in self.module.functions
-            if self.of(name) not in (None, Space.HOST, Space.KERNEL) and not self._is_shared(name)
-        ]
+        return list(filter(self.is_device_only, self.module.functions))

@@ -9,7 +9,7 @@ from cuasc.chips import BLOCK_BYTES, STATIC_DATA_START, UB_START, align_up
 from cuasc.frontend.llvm_module import LlvmModule, symbol
 from cuasc.frontend.llvm_syntax import Cursor, Type, Typed, Untranslatable
 
-_UB_SECTION = 'section "cuasc.ub"'
+UB_SECTION = 'section "cuasc.ub"'
 _GAP = 64
 
 
@@ -27,12 +27,13 @@ class UbLayout:
         self.size = 0
         dynamic = []
         for name in dict.fromkeys(used):
-            if _UB_SECTION not in module.globals.get(name, ""):
+            if UB_SECTION not in module.globals.get(name, ""):
                 continue
-            _, words, type = _declared_type(module, name)
+            cursor, words, type = _declared_type(module, name)
             if "external" in words:
                 dynamic.append(name)
             else:
+                self.size = align_up(self.size, cursor.alignment())
                 self.addresses[name] = UB_START + self.size
                 self.size += align_up(type.size, BLOCK_BYTES)
         self.addresses.update(dict.fromkeys(dynamic, UB_START + self.size))

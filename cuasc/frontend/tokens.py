@@ -1,4 +1,4 @@
-"""Splits preprocessed C++ into tokens that know their place in the user's source."""
+"""Splits preprocessed C++ into tokens that know their place in the user's source, and writes them back there."""
 
 from __future__ import annotations
 
@@ -7,22 +7,27 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import groupby
+from pathlib import Path
 
-from cuasc.diagnostics import Location
+from cuasc.diagnostics import Location, SourceFile
 from cuasc.frontend.sources import Source
 
 _LINE_MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\n', re.MULTILINE)
 _TOKEN = re.compile(
-    r"""^\#.*                                             # a pragma or a line marker
-    | (?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\((?s:.*?)\)(?P=fence)"
-    | (?:u8|[uUL])?(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')
+    r"""^[ \t]*\#.* | //.* | /\*.*?\*/                    # directives, and the comments of a source line
+    | (?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\((?s:.*?)\)(?P=fence)"\w*
+    | (?:u8|[uUL])?(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')\w*
     | \.?\d(?:[eEpP][+-]|[\w.]|'\w)*
     | [\w$\x80-\xff]+
     | <<< | >>> | :: | -> | && | \S
     """,
     re.MULTILINE | re.VERBOSE | re.ASCII,
 )
-_OPENING, _CLOSING = "([{", ")]}"
+_OLD_AICORE = re.compile(r"(?<![\w\])])\[aicore\]")  # what old code defines `__aicore__` as
+_BRACKETS = {"(": ")", "[": "]", "{": "}"}
+_OPERATOR = re.compile(r"[-+*/%^&|~!=<>.:#]")
 
 
 @dataclass(slots=True)
@@ -32,6 +37,10 @@ class Token:
     location: Location
 
 
+def _scan(text: str) -> list[re.Match[str]]:
+    return [match for match in _TOKEN.finditer(text) if not match[0].lstrip().startswith(("#", "//", "/*"))]
+
+
 class TokenStream:
     """The tokens of the user's files. System headers, ours among them, pass through untouched."""
 
@@ -39,7 +48,7 @@ class TokenStream:
         self.tokens: list[Token] = []
         self._pending: list[str] = []
         # Latin-1 keeps every byte as it is, and columns count bytes.
-        pieces = _LINE_MARKER.split(preprocessed.decode("latin-1"))
+        pieces = _LINE_MARKER.split(_OLD_AICORE.sub("__aicore__", preprocessed.decode("latin-1")))
         for line, spelled, flags, text in zip(*(pieces[start::4] for start in range(1, 5)), strict=True):
             if "3" in flags or spelled.startswith("<"):
                 self._pending.append(f'# {line} "{spelled}"{flags}\n{text}')
@@ -47,12 +56,15 @@ class TokenStream:
             alias = source.alias_for(os.fsdecode(codecs.escape_decode(spelled.encode("latin-1"))[0]))
             self._pending.append(f'# {line} "{alias}"{flags}\n')
             self._split(text, Location(source.files[alias], int(line)))
+        self._restore_columns()
+        self._texts = [token.text for token in self.tokens]
+        self._enclosing: list[int] = []
+        self._partners: dict[int, int] = {}
+        self._match_brackets()
 
     def _split(self, text: str, start: Location) -> None:
         line, end = start.line, 0
-        for match in _TOKEN.finditer(text):
-            if match[0].startswith("#"):
-                continue
+        for match in _scan(text):
             gap = text[end : match.start()]
             line += gap.count("\n")
             column = match.start() - text.rfind("\n", 0, match.start())
@@ -62,30 +74,83 @@ class TokenStream:
             end = match.end()
         self._pending.append(text[end:])
 
-    def text_at(self, index: int) -> str:
-        return self.tokens[index].text if 0 <= index < len(self.tokens) else ""
+    def _restore_columns(self) -> None:
+        """The preprocessor squeezes white space, drops comments and expands macros."""
+        lines: dict[SourceFile, list[bytes]] = {}
+        for (file, number), group in groupby(self.tokens, lambda token: token.location[:2]):
+            if file not in lines:
+                lines[file] = _lines_of(file)
+            written = _scan(b"".join(lines[file][number - 1 : number]).decode("latin-1"))
+            if written:
+                tokens = list(group)
+                for token, position in zip(tokens, _align(tokens, [match[0] for match in written]), strict=True):
+                    token.location = Location(file, number, written[position].start() + 1)
 
-    def find(self, *texts: str) -> list[int]:
-        return [index for index, token in enumerate(self.tokens) if token.text in texts]
+    def _match_brackets(self) -> None:
+        stack = [-1]
+        for index, text in enumerate(self._texts):
+            self._enclosing.append(stack[-1])
+            if text in _BRACKETS:
+                stack.append(index)
+            elif text == _BRACKETS.get(self.text_at(stack[-1])):
+                self._partners[index], self._partners[stack[-1]] = stack[-1], index
+                stack.pop()
+
+    def text_at(self, index: int) -> str:
+        """As it was before any rewriting."""
+        return self._texts[index] if 0 <= index < len(self._texts) else ""
+
+    def find(self, *texts: str, within: range | None = None) -> list[int]:
+        return [
+            index for index in (range(len(self._texts)) if within is None else within) if self._texts[index] in texts
+        ]
+
+    def partner(self, index: int) -> int:
+        """The other bracket of a pair. Any other token is its own partner."""
+        return self._partners.get(index, index)
+
+    def enclosing(self, index: int) -> int:
+        """The innermost opening bracket around a token, or -1."""
+        return self._enclosing[index]
 
     def level(self, index: int, step: int = 1) -> Iterator[int]:
-        """Indices from `index` on, skipping what is inside brackets, up to the bracket that encloses `index`."""
-        opening, closing = (_OPENING, _CLOSING)[::step]
-        depth = 0
-        while 0 <= index < len(self.tokens):
-            text = self.tokens[index].text
-            depth -= len(text) == 1 and text in closing
-            if depth <= 0:
-                yield index
-            if depth < 0:
-                return
-            depth += len(text) == 1 and text in opening
-            index += step
-
-    def closing(self, index: int) -> int | None:
-        """The bracket that closes the one at `index`."""
-        *_, last = index, *self.level(index + 1)
-        return last if self.text_at(last) == _CLOSING[_OPENING.index(self.text_at(index))] else None
+        """Indices from `index` up to the enclosing bracket. Of a bracketed group, only the nearer bracket is given."""
+        while 0 <= index < len(self._texts) and (self.partner(index) - index) * step >= 0:
+            yield index
+            index = self.partner(index) + step
 
     def render(self) -> bytes:
-        return "".join([*(token.before + token.text for token in self.tokens), *self._pending]).encode("latin-1")
+        parts, column, last = [], 1, ""
+        for token in self.tokens:
+            head, newline, indent = token.before.rpartition("\n")
+            column, wanted = 1 if newline else column, token.location.column
+            # Characters of one operator stay together, and so do a macro's name and its arguments.
+            joined = not token.before and _OPERATOR.match(last[-1:]) and _OPERATOR.match(token.text)
+            if joined or (token.text == "(" and wanted < column):
+                gap = ""
+            elif wanted >= column + (bool(indent) and not newline):
+                gap = " " * (wanted - column)
+            else:
+                gap, column = f"\n#line {token.location.line}\n" + " " * (wanted - 1), 1
+            parts += [head, newline, gap, token.text]
+            column, last = column + len(gap.rpartition("\n")[2]) + len(token.text), token.text
+        return "".join([*parts, *self._pending]).encode("latin-1")
+
+
+def _lines_of(file: SourceFile) -> list[bytes]:
+    try:
+        content = Path(file.path).read_bytes() if file.content is None else file.content
+    except OSError:
+        return []
+    return content.removeprefix(b"\xef\xbb\xbf").splitlines()
+
+
+def _align(tokens: list[Token], written: list[str]) -> list[int]:
+    """For each token of a line, which of the written ones it is. What a macro made belongs to the macro's name."""
+    texts = [token.text for token in tokens]
+    if texts == written:
+        return list(range(len(texts)))
+    positions: list[int] = []
+    for tag, start, end, first, _ in SequenceMatcher(None, texts, written, autojunk=False).get_opcodes():
+        positions += [min(first + offset * (tag == "equal"), len(written) - 1) for offset in range(end - start)]
+    return positions

@@ -13,6 +13,7 @@ from cuasc.frontend.private_memory import offset_in
 from cuasc.ir.nodes import POINTER, RETURN, Block, Const, Function, Instr, Operand, Param, Text, Unit, Var
 from cuasc.ir.simplify import simplify, substitute
 
+SCOPE_NAME = "__VEC_SCOPE__"
 _ENTER, _LEAVE = "scope.enter", "scope.leave"
 _NO_THREADS = (Const("uint32", 0),) * 3
 _WORD = 8
@@ -65,7 +66,7 @@ def _cut(function: Function, start: int, enter: Instr) -> Function:
                 blocks[label] = Block(phis, blocks[label].body[:position], location=instr.location)
         frontier += blocks[label].targets
     ordered = {label: blocks[label] for label in (start, *function.blocks) if label in blocks}
-    scope = Function("__VEC_SCOPE__", Unit.SIMD, [], ordered, enter.location, var_count=function.var_count)
+    scope = Function(SCOPE_NAME, Unit.SIMD, [], ordered, enter.location, var_count=function.var_count)
     _settle(scope, entered=True)
     scope.params = _parameters(_free_variables(scope))
     return scope

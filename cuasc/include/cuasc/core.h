@@ -27,10 +27,19 @@ constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
 
 __aicore__ inline int64_t GetBlockIdx() { return block_idx; }
 __aicore__ inline int64_t GetBlockNum() { return block_num; }
+// In a kernel for vector cores only, each block is one core.
+__aicore__ inline int64_t GetTaskRatio() { return 1; }
+__aicore__ inline int64_t GetTaskRation() { return GetTaskRatio(); }
+__aicore__ inline int64_t GetSubBlockNum() { return GetTaskRatio(); }
+__aicore__ inline int64_t GetSubBlockIdx() { return 0; }
 __aicore__ inline int64_t GetSystemCycle() { return cuasc::op<int64_t>("clock"); }
 constexpr uint32_t GetVecLen() { return 256; }
 
 }  // namespace AscendC
+
+__aicore__ inline int64_t get_block_idx() { return block_idx; }
+__aicore__ inline int64_t get_block_num() { return block_num; }
+__aicore__ inline int64_t get_subblockid() { return AscendC::GetSubBlockIdx(); }
 
 constexpr int32_t g_coreType = AscendC::AIV;
 

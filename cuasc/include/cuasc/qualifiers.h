@@ -19,11 +19,12 @@
 // A pointer's space is known from its address.
 #define __gm__
 #define __ubuf__
-#define __cbuf__
-#define __ca__
-#define __cb__
-#define __cc__
+// The scalar unit cannot reach these, and clang warns of each access through a `noderef` pointer.
+#define __cbuf__ __attribute__((noderef))
+#define __ca__ __attribute__((noderef))
+#define __cb__ __attribute__((noderef))
+#define __cc__ __attribute__((noderef))
 
-// `__ubuf__` on an object, with and without a storage class of its own.
-#define __ubsect __attribute__((section("cuasc.ub")))
-#define __ubstat static __ubsect
+// What frontend/rewrite.py adds to a `__ubuf__` object and to a `constexpr` function.
+#define CUASC_IN_UB __attribute__((section("cuasc.ub")))
+#define CUASC_CONSTEXPR CUASC_MARK("constexpr")
