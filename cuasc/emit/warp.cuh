@@ -32,7 +32,9 @@ INLINE T atomic_cas(Word<T>* cell, T value, T compare) {
     return from_word<T>(atomicCAS(cell, to_word(compare), to_word(value)));
 }
 
-template <class T> INLINE T atomic_exchange(Word<T>* cell, T value) { return from_word<T>(atomicExch(cell, to_word(value))); }
+template <class T>
+INLINE T atomic_exchange(Word<T>* cell, T value) { return from_word<T>(atomicExch(cell, to_word(value))); }
+
 template <class T> INLINE T atomic_add(Word<T>* cell, T value) { return T(atomicAdd(cell, to_word(value))); }
 template <class T> INLINE T atomic_sub(Word<T>* cell, T value) { return atomic_add(cell, negate(value)); }
 template <class T> INLINE T atomic_and(Word<T>* cell, T value) { return T(atomicAnd(cell, to_word(value))); }

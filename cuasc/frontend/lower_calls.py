@@ -8,27 +8,14 @@ from typing import NamedTuple
 from cuasc.frontend.flatten import START
 from cuasc.frontend.llvm_module import symbol
 from cuasc.frontend.llvm_syntax import Type, Untranslatable
+from cuasc.frontend.lower_maths import lower_maths
 from cuasc.frontend.lower_memory import MemoryLowering
-from cuasc.frontend.lower_values import apply, at_rest, cast
+from cuasc.frontend.lower_values import at_rest, cast
 from cuasc.frontend.static_data import readable
 from cuasc.ir.nodes import Const, Operand, Text
-from cuasc.numerics.elementwise import OPERATIONS
 
 _INTRINSIC = "_ZN5cuasc9intrinsicI"
 _IGNORED = ("assume", "experimental", "lifetime", "invariant", "prefetch", "var", "donothing", "stackrestore")
-# Names of LLVM intrinsics and C functions that differ from the table's, and whether operands are signed.
-_LIBRARY_NAMES = {
-    "fabs": ("abs", False),
-    "ctpop": ("popc", False),
-    "ctlz": ("clz", False),
-    "cttz": ("ctz", False),
-    "fmod": ("rem", False),
-    "maxnum": ("fmax", False),
-    "minnum": ("fmin", False),
-    **dict.fromkeys(("abs", "labs", "llabs"), ("abs", True)),
-    **{f"{sign}{name}": (name, sign == "s") for sign in "su" for name in ("min", "max")},
-}
-_TRAILING_FLAG = ("ctlz", "cttz", "abs")
 
 
 class Argument(NamedTuple):
@@ -63,18 +50,15 @@ class CallLowering:
             self.builder.effect("vf_call", Text(name.removeprefix(START)), *shape, *values)
             return []
         if name.startswith("llvm."):
-            name = "is.constant" if name.startswith("llvm.is.constant") else name.split(".")[1]
+            name = ".".join(name.split(".")[1 : 3 if name.startswith("llvm.is.") else 2])
             if name in _IGNORED:
                 return [Const(leaf.scalar, 0) for _, leaf in result.leaves]
             if name in ("fptosi", "fptoui"):  # the saturating forms, as ours are
                 return [cast(self.builder, name, arguments[0].type, result, values[0])]
-            values = values[:1] if name in _TRAILING_FLAG else values
         if name in self._handlers:
             return self._handlers[name](arguments)
-        for spelling in (name, name.removesuffix("f")):
-            op, signed = _LIBRARY_NAMES.get(spelling, (spelling, False))
-            if op in OPERATIONS and values and all(value.type == result.scalar for value in values):
-                return [apply(self.builder, op, signed, result, *values)]
+        if (computed := lower_maths(self.builder, name, result, values)) is not None:
+            return computed
         raise Untranslatable(f"a call of {readable(callee)}")
 
     def _text(self, address: Operand) -> str:

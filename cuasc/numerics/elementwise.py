@@ -17,7 +17,7 @@ import numpy as np
 
 from cuasc.numerics import small_floats
 from cuasc.numerics.conversion import convert
-from cuasc.numerics.maths import LIBRARY, OF_TWO, fused_multiply_add, in_float64
+from cuasc.numerics.maths import LIBRARY, fused_multiply_add
 from cuasc.numerics.rounding import ROUNDINGS, finish
 from cuasc.numerics.types import ArrayModule, Value, bits_dtype, is_float, reinterpret, widen
 
@@ -138,6 +138,18 @@ def _trailing_zeros(xp: ArrayModule, a: Value) -> Value:
     return _population_count(xp, ~a & (a - a.dtype.type(1)))
 
 
+def _reverse_bits(xp: ArrayModule, a: Value) -> Value:
+    bits, width = reinterpret(a, bits_dtype(a.dtype)), 8 * a.dtype.itemsize
+    for step in range(width.bit_length() - 1):
+        run, alternate = bits.dtype.type(1 << step), bits.dtype.type((1 << width) // ((1 << (1 << step)) + 1))
+        bits = ((bits & alternate) << run) | ((bits >> run) & alternate)
+    return reinterpret(bits, a.dtype)
+
+
+def _next_after(xp: ArrayModule, a: Value, b: Value) -> Value:
+    return xp.where(a == b, b, xp.nextafter(a, b))[()]
+
+
 def _byte_float_rows(name: str) -> dict[str, Operation]:
     encoding = small_floats.ENCODINGS[name]
     layout = ", ".join(map(str, (*encoding.format, encoding.overflow)))
@@ -161,6 +173,8 @@ OPERATIONS: dict[str, Operation] = {
     "fmin": Operation(_ignoring_nan(_minimum), "a != a ? b : b != b ? a : minimum(a, b)"),
     "sqrt": _ufunc("sqrt", "sqrt(a)"),
     "fma": Operation(fused_multiply_add, "fused_multiply_add(a, b, c)", raw=True),
+    "ldexp": Operation(lambda xp, a, b: xp.ldexp(a.astype(np.float64), b).astype(a.dtype), "ldexp(double(a), b)"),
+    "nextafter": Operation(_next_after, "a == b ? b : nextafter(a, b)"),
     "mulhi": Operation(_multiply_high, "multiply_high(a, b)"),
     "and": _infix("&", operator.and_),
     "or": _infix("|", operator.or_),
@@ -179,11 +193,14 @@ OPERATIONS: dict[str, Operation] = {
     "count_down": Operation(lambda xp, a, b: xp.minimum(a - a.dtype.type(1), b), "a == 0 || a > b ? b : a - 1"),
     "popc": Operation(_population_count, "__popcll(bits_of(a))"),
     "clz": Operation(_leading_zeros, "__clzll(bits_of(a)) - (64 - 8 * sizeof(T))"),
+    "brev": Operation(_reverse_bits, "__brevll(bits_of(a)) >> (64 - 8 * sizeof(T))"),
     "ctz": Operation(_trailing_zeros, "a == 0 ? 8 * sizeof(T) : __ffsll(bits_of(a)) - 1"),
 }
 OPERATIONS |= {name: Operation(ROUNDINGS[name], f"{name}(a)") for name in ("rint", "round", "floor", "ceil", "trunc")}
-OPERATIONS |= {name: Operation(in_float64(function), f"{name}(double(a))") for name, function in LIBRARY.items()}
-OPERATIONS |= {name: Operation(in_float64(LIBRARY[name]), f"{name}(double(a), double(b))") for name in OF_TWO}
+OPERATIONS |= {
+    name: Operation(function, f"{name}(double(a){', double(b)' * (function.operands - 1)})")
+    for name, function in LIBRARY.items()
+}
 OPERATIONS |= _byte_float_rows("e4m3fn") | _byte_float_rows("e5m2")
 
 # These take their meaning from the result's type as well.

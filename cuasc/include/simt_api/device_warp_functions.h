@@ -1,6 +1,7 @@
 // Votes, shuffles and reductions. Each acts on the lanes of the warp that are together at the call.
 #pragma once
 #include "simt_api/device_sync_functions.h"
+#include "simt_api/vector_functions.h"
 
 __simt_callee__ inline uint32_t laneid() { return cuasc::op<uint32_t>("input.lane"); }
 __simt_callee__ inline uint32_t lanemask_eq() { return 1u << laneid(); }
@@ -23,8 +24,11 @@ using Promoted = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, int3
 template <typename T>
 inline Promoted<T> shuffle(T value, uint32_t source_lane)
 {
-    using Bits = decltype(operand(Promoted<T>{}));
-    return (Promoted<T>)op<Bits>("warp.shuffle", Promoted<T>(value), source_lane % warpSize);
+    static_assert(!std::is_class_v<T> || is_narrow_pair<T>,
+                  "[language-rule] a shuffle takes a number or a pair of 16-bit floats");
+    using Bits = std::conditional_t<is_narrow_pair<T>, uint32_t, decltype(operand(Promoted<T>{}))>;
+    const Bits bits = __builtin_bit_cast(Bits, Promoted<T>(value));
+    return __builtin_bit_cast(Promoted<T>, op<Bits>("warp.shuffle", bits, source_lane % warpSize));
 }
 
 // The first lane of this lane's group. The plain case stays visibly the same for a whole warp.
