@@ -119,10 +119,14 @@ class DebugInfo:
         size = int(type.get("size", 64)) // 8
         return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size})  # type: ignore[call-overload]
 
+    def data_members(self, type: Node) -> list[Node]:
+        """The bases and the members that each object has."""
+        members = [node for node in self.items(type.get("elements")) if node.get("tag") in ("member", "inheritance")]
+        return [member for member in members if "StaticMember" not in member.get("flags", "")]
+
     def _members(self, type: Node, start: int) -> Iterator[tuple[str, Node, int]]:
-        for member in self.items(type.get("elements")):
-            flags = member.get("flags", "")
-            if member.get("tag") not in ("member", "inheritance") or "StaticMember" in flags or "BitField" in flags:
+        for member in self.data_members(type):
+            if "BitField" in member.get("flags", ""):
                 continue
             inner, offset = self.node(member["baseType"]), start + int(member.get("offset", 0)) // 8
             if "name" in member:

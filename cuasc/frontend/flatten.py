@@ -19,6 +19,8 @@ ENTRY = "cuasc.entry."  # before a name: the function that takes its arguments a
 START = "cuasc.start."  # before a vector function's name: what a call of it has become
 ALWAYS = "@cuasc.always"  # a condition that is true, though LLVM cannot know that
 _ROUNDS = 3  # a call through a local pointer or a lambda becomes direct only after SROA
+_RECURSION_DEPTHS = {1: 66, 2: 8}  # by how often a function names itself
+_DEBUG_ATTACHMENT = re.compile(r",? !(dbg|llvm\.loop) !\d+")
 _JUMP = re.compile(r"br label (%[-\w.$]+)(.*)")
 
 
@@ -31,6 +33,8 @@ def flatten(module: LlvmModule, spaces: Spaces, signatures: Mapping[str, Signatu
     module.trailer = [re.sub(r"\b(noinline|optnone) ", "", line) for line in module.trailer]
     for name in _reachable(module, list(signatures)):
         _pin_block_order(module.functions[name])
+        if spaces.has(name, "constexpr"):
+            _unroll_recursion(module, module.functions[name])
     for name, signature in signatures.items():
         function = module.functions[name]
         if spaces.of(name) in VECTOR_FUNCTIONS:
@@ -82,12 +86,28 @@ def _pin_block_order(function: FunctionText) -> None:
         body += ["cuasc.never:", "unreachable"]
 
 
+def _unroll_recursion(module: LlvmModule, function: FunctionText) -> None:
+    """The chip's compiler evaluates a `constexpr` call. Here a chain of copies folds away, given constant arguments."""
+    call = f"{function.name}("
+    depth = _RECURSION_DEPTHS.get(sum(call in line for line in function.body), 0)
+    header, *body = (_DEBUG_ATTACHMENT.sub("", line) for line in (function.header, *function.body))
+    for level in range(depth):
+        name = f'@"{symbol(call[:-1])}.{level}"'
+        function.body = [line.replace(call, f"{name}(") for line in function.body]
+        function = module.functions[name] = FunctionText(name, _renamed(header, call[:-1], name), body)
+    if depth:  # only the last copy calls itself, and so it alone is never inlined
+        function.body = [line.replace(call, f"{function.name}(") for line in body]
+
+
+def _renamed(header: str, old: str, new: str) -> str:
+    return re.sub(r" comdat(\(.*?\))?", "", header.replace(f"{old}(", f"{new}("))
+
+
 def _redirect_calls(module: LlvmModule, function: FunctionText, signature: Signature) -> FunctionText:
     """Make a call of this vector function a call of its `START`, with structs copied. Returns the real body."""
     name, declarations = function.name, function.parameters()
     renamed = f'@"{symbol(name)}.body"'
-    header = re.sub(r" comdat(\(.*?\))?", "", function.header.replace(f"{name}(", f"{renamed}("))
-    module.functions[renamed] = FunctionText(renamed, header, function.body)
+    module.functions[renamed] = FunctionText(renamed, _renamed(function.header, name, renamed), function.body)
     body, arguments = ["start:"], []
     for index, (piece, declaration) in enumerate(zip(signature.pieces, declarations, strict=True)):
         type = piece.carried_type

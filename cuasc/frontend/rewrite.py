@@ -51,7 +51,8 @@ def _rewrite_launch(stream: TokenStream, start: int) -> None:
     place = f"cuasc::Place{{__builtin_FILE(), {location.line}, {location.column}}}"
     stream.tokens[close].text += f", cuasc::launch({place}, {config})"
     # As the last operand of `?:`, the comma would split the whole expression.
-    earlier = list(takewhile(lambda index: stream.text_at(index) not in (";", "}"), stream.level(start - 1, -1)))
+    kept = (index for index in stream.level(start - 1, -1) if stream.tokens[index].text)
+    earlier = takewhile(lambda index: stream.text_at(index) not in (";", "}", ","), outside_angles(stream, kept, -1))
     marks = [index for index in earlier if stream.text_at(index) in ("?", ":")]
     if marks and stream.text_at(marks[0]) == ":" and "?" in map(stream.text_at, marks):
         stream.tokens[marks[0]].text += "("
@@ -81,7 +82,7 @@ def _ub_declarations(stream: TokenStream) -> list[Declaration]:
 def _mark_ub_objects(declaration: Declaration) -> None:
     """An object in UB, unlike a pointer into UB, becomes a static: left as a local it would be private to a thread."""
     stream, tokens = declaration.stream, declaration.stream.tokens
-    marker = " CUASC_IN_UB " + "static " * declaration.words.isdisjoint(("static", "extern"))
+    marker = " static" * declaration.words.isdisjoint(("static", "extern")) + " CUASC_IN_UB "
     earlier = statement_before(stream, declaration.qualifier)
     if stars := [index for index in outside_angles(stream, earlier, -1) if stream.text_at(index) == "*"]:
         if declaration.is_object:  # pointers that themselves lie in UB

@@ -63,11 +63,7 @@ def _unfit_for_vector_function(debug: DebugInfo, type: Node, takes_structs: bool
         return _unfit_for_vector_function(debug, debug.node(type["baseType"]), takes_structs)
     if not debug.is_users(type):  # some of our number types are structs
         return None
-    members = [
-        debug.node(member["baseType"])
-        for member in debug.items(type.get("elements"))
-        if member.get("tag") in ("member", "inheritance") and "StaticMember" not in member.get("flags", "")
-    ]
+    members = [debug.node(member["baseType"]) for member in debug.data_members(type)]
     if members and not takes_structs:
         return "a struct"
     inner = next(filter(None, (_unfit_for_vector_function(debug, member, True) for member in members)), None)

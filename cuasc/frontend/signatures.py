@@ -6,6 +6,7 @@ The platform's calling convention splits a small struct into pieces and passes a
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,27 +64,36 @@ def read_signature(module: LlvmModule, debug: DebugInfo, function: FunctionText)
         pointee = None if pointee in _UNTYPED_POINTEES else pointee
         signature.parameters.append(Parameter(name, debug.spelling(type), start, dtype, is_pointer, pointee))
         signature.size += align_up(dtype.itemsize, WORD)
-        if _is_indirect(debug.plain(type), dtype.itemsize, remaining):
+        words = sorted({byte - byte % WORD for byte in _data_bytes(debug, type)})
+        if _is_indirect(debug.plain(type), dtype.itemsize, remaining, bool(words)):
             signature.pieces.append(Piece(remaining.pop(0).split()[0], start, dtype.itemsize))
             continue
         covered = 0
-        while covered < _data_end(debug, debug.plain(type)):
-            text = _TYPE_TEXT.findall(remaining.pop(0))[0]
-            signature.pieces.append(Piece(text, start + covered))
-            covered += align_up(module.cursor(text).type().size, WORD)
+        for word in words:  # one that is all padding is not passed, and so an empty struct is not passed at all
+            if word >= covered:
+                text = _TYPE_TEXT.findall(remaining.pop(0))[0]
+                signature.pieces.append(Piece(text, start + word))
+                covered = word + module.cursor(text).type().size
     return signature
 
 
-def _is_indirect(type: Node, size: int, remaining: list[str]) -> bool:
+def _is_indirect(type: Node, size: int, remaining: list[str], has_data: bool) -> bool:
     if type.get("kind") != "DICompositeType" or not remaining or not remaining[0].startswith("ptr"):
         return False
     is_large = size > _LARGEST_IN_REGISTERS
-    return is_large or "PassByReference" in type.get("flags", "") or (size > 1 and "byval(" in remaining[0])
+    return is_large or "PassByReference" in type.get("flags", "") or (has_data and "byval(" in remaining[0])
 
 
-def _data_end(debug: DebugInfo, type: Node) -> int:
-    """Padding at the end of a struct is not passed, and so an empty struct is not passed at all."""
-    dtype = debug.dtype(type)
-    if dtype.fields is None or any("BitField" in node.get("flags", "") for node in debug.items(type.get("elements"))):
-        return dtype.itemsize
-    return max((field[1] + field[0].itemsize for field in dtype.fields.values()), default=0)
+def _data_bytes(debug: DebugInfo, type: Node, start: int = 0) -> Iterator[int]:
+    """The offsets of the bytes that are not padding."""
+    type = debug.plain(type)
+    size = debug.dtype(type).itemsize
+    if type.get("kind") != "DICompositeType" or type["tag"] == "array_type" or size > _LARGEST_IN_REGISTERS:
+        yield from range(start, start + size)
+        return
+    for member in debug.data_members(type):
+        first = int(member.get("offset", 0))
+        if "BitField" in member.get("flags", ""):
+            yield from (start + bit // 8 for bit in range(first, first + int(member["size"])))
+        else:
+            yield from _data_bytes(debug, debug.node(member["baseType"]), start + first // 8)

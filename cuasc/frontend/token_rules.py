@@ -58,7 +58,7 @@ def _placement(declaration: Declaration) -> Iterator[Diagnostic]:
         yield _breach(stream, index, f"{space} cannot qualify a member, which lies where its object does", only_pointee)
     elif declaration.is_object and space == "__ubuf__":
         declarator = map(stream.text_at, rest_of_statement(stream, declaration.stop))
-        if not {"=", "{", "("}.isdisjoint(takewhile(lambda text: text != ",", declarator)):
+        if stop == "(" or not {"=", "{"}.isdisjoint(takewhile(lambda text: text != ",", declarator)):
             message, hint = "a __ubuf__ object with an initialiser is not supported", "assign to it in the kernel"
             yield _breach(stream, index, message, hint, "unsupported-api")
 
