@@ -47,6 +47,7 @@ class CupyBackend(Backend):
             raise SetupError(f"CuPy does not work ({reason})") from None
         if int(self.capability) < OLDEST_CAPABILITY:
             raise SetupError(f"the GPU's compute capability is {self.capability}, and {OLDEST_CAPABILITY} is the least")
+        self.marks: list[Any] | None = None  # while this is a list, it collects an event before and after each launch
         self._cache = cache
         self._kernels: dict[str, Any] = {}
 
@@ -90,6 +91,16 @@ class CupyBackend(Backend):
 
     def synchronize(self) -> None:
         self.xp.cuda.get_current_stream().synchronize()
+
+    def launch(self, kernel: Any, blocks: int, threads: int, *arguments: Any) -> None:
+        self._mark()
+        kernel((blocks,), (threads,), arguments)
+        self._mark()
+
+    def _mark(self) -> None:
+        if self.marks is not None:
+            self.marks.append(self.xp.cuda.Event())
+            self.marks[-1].record()
 
     def raw_kernel(self, source: str, name: str) -> Any:
         if source not in self._kernels:

@@ -1,4 +1,4 @@
-"""Prints a SIMT function as CUDA C, for the driver in `simt.cuh`.
+"""Prints a SIMT function as CUDA C, for `threads.cuh` to run.
 
 Each lane keeps the number of the step at which it stands. The steps are printed in order, each under a test of that
 number, so a whole warp passes every step together and the earliest one runs first. Resuming needs no more than that.
@@ -7,19 +7,15 @@ number, so a whole warp passes every step together and the earliest one runs fir
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from importlib import resources
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from cuasc.chips import PRIVATE_START, UB_START
-from cuasc.emit.plan import Pace, Plan, Step, make_plan, working_copy
+from cuasc.emit.plan import Pace, Step, make_plan, working_copy
 from cuasc.ir.nodes import MEMORY_OPS, POINTER, RETURN, Const, Function, Instr, Operand, Text, Var
 from cuasc.numerics.elementwise import CASTS, OPERATIONS, is_elementwise
 from cuasc.numerics.types import DTYPES, INTEGERS, NARROW_FLOATS, size_of, unsigned_type
 
-KERNEL_NAME = "cuasc_kernel"
-MAX_CUDA_THREADS = 1024
 # What one trip of a loop takes from a warp's budget. A warp that only waits soon gives way.
 LOOP_COSTS = {Pace.WORKING: 1, Pace.POLLING: 4, Pace.WAITING: 16}
 _NATIVE_ATOMICS = ("add", "sub", "max", "min", "and", "or", "xor")
@@ -27,32 +23,24 @@ _HEADERS = ("numbers.cuh", "conversion.cuh", "machine.cuh", "warp.cuh")
 
 
 @dataclass
-class CudaCode:
-    plan: Plan
-    source: str
-    sites: list[Instr]  # what a number in the log refers to
-    frame: np.dtype[np.void]  # a thread's saved state: `step`, `state`, then `steering` and `other` bytes
+class Listing:
+    """What the functions of one CUDA kernel share."""
+
+    sites: list[tuple[Function, Instr]] = field(default_factory=list)
+    operations: dict[str, str] = field(default_factory=dict)  # the definitions of those in use
 
 
 def c_type(type: str) -> str:
     return type if type == "bool" else f"{type}_t"
 
 
-def emit_cuda(function: Function, threads: int) -> CudaCode:
-    """`threads` is the most that a block will have."""
-    function, inputs = working_copy(function)
-    return _Printer(function, make_plan(function, inputs)).code(threads)
+class FunctionPrinter:
+    context_type = "Context"
 
-
-def _header(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text()
-
-
-class _Printer:
-    def __init__(self, function: Function, plan: Plan) -> None:
-        self.function, self.plan = function, plan
-        self.sites: list[Instr] = []
-        self.operations: dict[str, str] = {}
+    def __init__(self, original: Function, listing: Listing) -> None:
+        function, inputs = working_copy(original)
+        self.function, self.plan = function, (plan := make_plan(function, inputs))
+        self.sites, self.operations = listing.sites, listing.operations
         self.definitions = function.definitions()
         self.parameters: dict[Operand, int] = {param.var: index for index, param in enumerate(function.params)}
         # These are read where they are used, and so never saved.
@@ -60,6 +48,8 @@ class _Printer:
         self.fixed |= {var: f"{c_type(var.type)}(c.{name}())" for name, var in plan.inputs.items()}
         self.fields: dict[str, Var] = {}
         self.slots = self._allocate_fields()
+        # A thread's saved state: `step`, `state`, then `steering` and `other` bytes.
+        self._frame_lines, self.frame = self._frame()
 
     def _allocate_fields(self) -> dict[Var, str]:
         """Values that are never live together share a field of the frame, and so a register."""
@@ -85,36 +75,38 @@ class _Printer:
             layout.append((group, f"({8 * len(wide) + 4 * len(narrow)},)u1"))
         return ["struct Frame {", "    uint32_t step, state;", *members, "};"], np.dtype(layout)
 
-    def code(self, threads: int) -> CudaCode:
-        body = [line for position, step in enumerate(self.plan.steps) for line in self._step(position, step)]
-        frame_lines, frame = self._frame()
-        settings = {
-            "THREADS": min(threads, MAX_CUDA_THREADS),
-            "FOLD": -(-threads // MAX_CUDA_THREADS),
-            "ARGUMENTS": len(self.parameters),
-            "PRIVATE_BYTES": self.function.private_bytes,
-            "PRIVATE_START": PRIVATE_START,
-            "UB_START": UB_START,
-            "HAS_BARRIER": int(any(step.barrier for step in self.plan.steps)),
-        }
-        lines = [f"// {re.sub(r'[^ -Z_-~]', '?', self.function.name)}"]
-        lines += [f"constexpr unsigned long long {name} = {value};" for name, value in settings.items()]
-        lines += [*map(_header, _HEADERS), *self.operations.values(), *frame_lines]
-        lines += ["INLINE uint32_t run(const Context& c, Frame& f, int& budget) {", *body, "    return FINISHED;", "}"]
-        return CudaCode(self.plan, "\n".join([*lines, _header("simt.cuh")]), self.sites, frame)
+    def definition(self, name: str) -> str:
+        lines = [
+            f"// {re.sub(r'[^ -Z_-~]', '?', self.function.name)}",
+            f"struct {name} {{",
+            f"static constexpr uint32_t private_bytes = {self.function.private_bytes};",
+            *self._frame_lines,
+            f"INLINE static uint32_t run(const {self.context_type}& c, Frame& f, int& budget) {{",
+            *(line for position, step in enumerate(self.plan.steps) for line in self._step(position, step)),
+            *("    return FINISHED;", "}", "};"),
+        ]
+        return "\n".join(lines)
 
-    def _operand(self, operand: Operand) -> str:
+    def operand(self, operand: Operand) -> str:
         if isinstance(operand, Const):
             return f"from_word<{c_type(operand.type)}>({operand.bits:#x}ull)"
         assert isinstance(operand, Var)
         return self.fixed.get(operand) or f"v{operand.number}"
 
+    def read(self, variables: list[Var]) -> list[str]:
+        stored = (var for var in variables if var not in self.fixed)
+        return [f"const auto v{var.number} = from_word<{c_type(var.type)}>(f.{self.slots[var]});" for var in stored]
+
+    def statement(self, instr: Instr) -> str:
+        target = f"const {c_type(instr.result.type)} v{instr.result.number} = " if instr.result else ""
+        return f"{target}{self.expression(instr)};"
+
+    def preamble(self, position: int, step: Step) -> list[str]:
+        """What the whole warp does before a step."""
+        return []
+
     def _step(self, position: int, step: Step) -> list[str]:
-        inside = [
-            f"const {c_type(var.type)} v{var.number} = from_word<{c_type(var.type)}>(f.{self.slots[var]});"
-            for var in step.reads
-            if var not in self.fixed
-        ]
+        inside = self.read(step.reads)
         # A warp keeps program order: its lanes finish one access before any starts the next that could conflict.
         previous = None
         for instr in step.body:
@@ -122,14 +114,13 @@ class _Printer:
                 if previous and (previous, instr.op) != ("load", "load"):
                     inside.append("__syncwarp(lanes);")
                 previous = instr.op
-            target = f"const {c_type(instr.result.type)} v{instr.result.number} = " if instr.result else ""
-            inside.append(f"{target}{self._expression(instr)};")
-        inside += [f"f.{self.slots[var]} = to_word({self._operand(value)});" for var, value in step.writes.items()]
+            inside.append(self.statement(instr))
+        inside += [f"f.{self.slots[var]} = to_word({self.operand(value)});" for var, value in step.writes.items()]
         targets = ["DONE" if target == RETURN else str(target) for target in step.targets]
-        choice = f"{self._operand(step.condition)} ? {targets[0]} : {targets[1]}" if step.condition else targets[0]
+        choice = f"{self.operand(step.condition)} ? {targets[0]} : {targets[1]}" if step.condition else targets[0]
         inside.append(f"f.step = {choice};")
 
-        lines = ["{"]
+        lines = ["{", *(f"    {line}" for line in self.preamble(position, step))]
         if step.barrier or any("lanes" in line for line in inside):
             lines.append(f"    const uint32_t lanes = __ballot_sync(ALL_LANES, f.step == {position});")
         lines += [f"    if (f.step == {position}) {{", *(f"        {line}" for line in inside), "    }"]
@@ -144,10 +135,10 @@ class _Printer:
         is_header = any(loop.header == position for loop in self.plan.loops.values())
         return [f"step{position}:"] * is_header + [f"    {line}" for line in (*lines, "}")]
 
-    def _expression(self, instr: Instr) -> str:
+    def expression(self, instr: Instr) -> str:
         op, type = instr.op, instr.result.type if instr.result else ""
         values: list[Operand] = [arg for arg in instr.args if not isinstance(arg, Text)]
-        operands = [self._operand(arg) for arg in values]
+        operands = [self.operand(arg) for arg in values]
         texts = [arg.text for arg in instr.args if isinstance(arg, Text)]
         if is_elementwise(op):
             return self._elementwise(op, type, [arg.type for arg in values], operands)
@@ -159,11 +150,11 @@ class _Printer:
             return f"warp_{op.removeprefix('warp.')}(lanes, {', '.join(operands)})"
         if op.startswith("debug."):
             words = "".join(f", uint64_t(to_word({operand}))" for operand in operands)
-            return f"c.{'report' if op == 'debug.fail' else 'log'}({self._site(instr)}{words})"
+            return f"c.{'report(true, ' if op == 'debug.fail' else 'log('}{self.site(instr)}{words})"
         return {"fence": "__threadfence()", "fence.block": "__threadfence_block()", "clock": "c.cycle()"}[op]
 
-    def _site(self, instr: Instr) -> int:
-        self.sites.append(instr)
+    def site(self, instr: Instr) -> int:
+        self.sites.append((self.function, instr))
         return len(self.sites) - 1
 
     def _elementwise(self, op: str, type: str, types: list[str], operands: list[str]) -> str:
@@ -190,7 +181,7 @@ class _Printer:
     def _access(self, instr: Instr, values: list[Operand], operands: list[str], texts: list[str]) -> str:
         type = (instr.result or values[1]).type
         word, writes = c_type(unsigned_type(DTYPES[type].itemsize)), str(instr.op != "load").lower()
-        place = f"c.locate<{word}, {writes}>({self._hint(values[0], set())}, {operands[0]}, {self._site(instr)})"
+        place = f"c.locate<{word}, {writes}>({self._hint(values[0], set())}, {operands[0]}, {self.site(instr)})"
         if instr.op == "atomic":
             (kind,) = texts
             if kind in ("cas", "exchange") or (type in INTEGERS and kind in _NATIVE_ATOMICS):

@@ -4,28 +4,36 @@
 struct Region {
     uint64_t start, readable, writable;  // an emulated address, and how many bytes may be accessed from there
     uint8_t* data;
+    uint64_t slack;
 };
 
-// machine/cuda_runner.py fills this in, field for field.
+// machine/cuda_launch.py fills this in, field for field.
 struct Launch {
     const Region* regions;  // in order of address
     uint64_t region_count;
     const uint64_t* cores;  // for each CUDA block: its UB's address, its block index, and its arguments
-    uint64_t ub_bytes, static_ub_bytes;
-    uint8_t* private_memory;
-    uint8_t* frames;
+    uint64_t ub_bytes, static_ub_bytes, allocatable_ub_bytes, declared_ub_bytes;
+    uint8_t *private_memory, *frames, *pipes, *tasks;
     uint64_t* status;  // the number of words logged, whether the clock was read, and whether each block is unfinished
-    uint32_t* reported;  // for each site
+    uint32_t* reported;  // two for each site
     uint64_t* log;
     uint64_t log_capacity;
     uint64_t* scratch;  // poison for a refused load to read, then a word for a refused store to write
     uint64_t threads[3], blocks[3];
-    uint64_t resuming, budget, cycle;
+    uint64_t resuming, slice, cycle;
 };
 
-struct Shared {
-    uint64_t block, arguments[ARGUMENTS + 1];
-    Region ub, regions[ARGUMENTS + 1];  // the region that each argument points into
+// The arguments of a running function.
+struct Call {
+    uint64_t arguments[ARGUMENTS + 1];
+    Region regions[ARGUMENTS + 1];  // the one that each argument points into
+    uint32_t threads[3], function;
+};
+
+struct Core {
+    Region ub;
+    uint32_t block;
+    int64_t began;  // the GPU's clock when this launch reached the block
 };
 
 INLINE Region find_region(const Launch& launch, const Region& ub, uint64_t address) {
@@ -39,75 +47,84 @@ INLINE Region find_region(const Launch& launch, const Region& ub, uint64_t addre
     return high ? launch.regions[low] : ub;
 }
 
+INLINE bool holds(uint64_t start, uint64_t size, uint64_t address, uint64_t bytes) {
+    return address - start < size && size - (address - start) >= bytes;
+}
+
 struct Context {
     const Launch& launch;
-    const Shared& shared;
-    uint32_t thread;
+    const Core& core;
+    const Call& call;
+    uint32_t thread, seat, private_bytes;  // `seat` is the thread's place in the buffers of frames and private memory
 
-    INLINE uint64_t argument(int index) const { return shared.arguments[index]; }
-    INLINE uint32_t threads_x() const { return launch.threads[0]; }
-    INLINE uint32_t threads_y() const { return launch.threads[1]; }
-    INLINE uint32_t threads_z() const { return launch.threads[2]; }
-    INLINE uint32_t thread_count() const { return threads_x() * threads_y() * threads_z(); }
+    INLINE uint64_t argument(int index) const { return call.arguments[index]; }
+    INLINE uint32_t threads_x() const { return call.threads[0]; }
+    INLINE uint32_t threads_y() const { return call.threads[1]; }
+    INLINE uint32_t threads_z() const { return call.threads[2]; }
     INLINE uint32_t thread_x() const { return thread < threads_x() ? thread : thread % threads_x(); }
     INLINE uint32_t thread_y() const { return thread / threads_x() % threads_y(); }
     INLINE uint32_t thread_z() const { return thread / threads_x() / threads_y(); }
-    INLINE uint32_t lane() const { return thread % 32; }
+    INLINE uint32_t lane() const { return threadIdx.x % 32; }
+    INLINE uint32_t launch_x() const { return launch.threads[0]; }
+    INLINE uint32_t launch_y() const { return launch.threads[1]; }
+    INLINE uint32_t launch_z() const { return launch.threads[2]; }
     INLINE uint32_t blocks_x() const { return launch.blocks[0]; }
     INLINE uint32_t blocks_y() const { return launch.blocks[1]; }
     INLINE uint32_t blocks_z() const { return launch.blocks[2]; }
     INLINE uint32_t block_num() const { return blocks_x() * blocks_y() * blocks_z(); }
-    INLINE uint32_t block_index() const { return shared.block; }
+    INLINE uint32_t block_index() const { return core.block; }
     INLINE uint32_t block_x() const { return block_index() < blocks_x() ? block_index() : block_index() % blocks_x(); }
     INLINE uint32_t block_y() const { return block_index() / blocks_x() % blocks_y(); }
     INLINE uint32_t block_z() const { return block_index() / blocks_x() / blocks_y(); }
     INLINE uint64_t ub_start() const { return UB_START; }
     INLINE uint32_t static_ub_bytes() const { return launch.static_ub_bytes; }
     INLINE uint64_t private_start() const { return PRIVATE_START; }
-    INLINE uint64_t slot() const { return uint64_t(blockIdx.x) * THREADS * FOLD + thread; }
+    INLINE uint64_t global_seat() const { return uint64_t(blockIdx.x) * SEATS + seat; }
+
+    INLINE uint64_t elapsed() const { return clock64() - core.began; }
 
     INLINE int64_t cycle() const {
         launch.status[1] = 1;
-        return launch.cycle;
+        return launch.cycle + minimum(elapsed(), launch.slice);
     }
 
-    INLINE const Region& region_of(int argument) const { return shared.regions[argument]; }
-    INLINE const Region& ub_region() const { return shared.ub; }
+    INLINE const Region& region_of(int argument) const { return call.regions[argument]; }
+    INLINE const Region& ub_region() const { return core.ub; }
     INLINE Region private_region() const {
-        return {PRIVATE_START, PRIVATE_BYTES, PRIVATE_BYTES, launch.private_memory + slot() * PRIVATE_BYTES};
+        return {PRIVATE_START, private_bytes, private_bytes, launch.private_memory + global_seat() * PRIVATE_BYTES};
     }
 
-    // A record is the site, the CUDA block, the thread, and the site's operands.
+    // A record is the site, the CUDA block, the thread with its block's shape, and the site's operands.
     template <class... Words>
     INLINE void log(uint64_t site, Words... operands) const {
-        const uint64_t record[] = {site, blockIdx.x, thread, operands...};
+        const uint64_t shape = uint64_t(threads_x()) << 16 | uint64_t(threads_y()) << 32 | uint64_t(threads_z()) << 48;
+        const uint64_t record[] = {site, blockIdx.x, shape | thread, uint64_t(operands)...};
         constexpr uint64_t size = 3 + sizeof...(Words);
         const uint64_t at = atomicAdd(launch.status, size);
         if (at + size > launch.log_capacity) return;
         for (uint32_t word = 0; word < size; ++word) launch.log[at + word] = record[word];
     }
 
+    // The host repeats the operation's checks, and words what they find. A warning must not hide a later fault.
     template <class... Words>
-    INLINE void report(uint32_t site, Words... operands) const {
-        if (atomicExch(launch.reported + site, 1u) == 0) log(site, operands...);
+    INLINE void report(bool is_fault, uint32_t site, Words... operands) const {
+        if (atomicExch(launch.reported + 2 * site + is_fault, 1u) == 0) log(site, operands...);
     }
 
-    template <class T, bool Writes>
-    INLINE static bool holds(const Region& region, uint64_t address) {
-        const uint64_t offset = address - region.start, size = Writes ? region.writable : region.readable;
-        return offset < size && size - offset >= sizeof(T);
-    }
-
-    // Where an emulated address really is. The host works out why an access was refused.
+    // Where an emulated address really is.
     template <class T, bool Writes>
     INLINE T* locate(const Region& likely, uint64_t address, uint32_t site) const {
         if (address % sizeof(T) == 0) {
-            if (holds<T, Writes>(likely, address)) return reinterpret_cast<T*>(likely.data + (address - likely.start));
-            const bool is_private = PRIVATE_BYTES && address - PRIVATE_START < PRIVATE_BYTES;
-            const Region found = is_private ? private_region() : find_region(launch, shared.ub, address);
-            if (holds<T, Writes>(found, address)) return reinterpret_cast<T*>(found.data + (address - found.start));
+            if (holds(likely.start, Writes ? likely.writable : likely.readable, address, sizeof(T))) {
+                return reinterpret_cast<T*>(likely.data + (address - likely.start));
+            }
+            const bool is_private = address - PRIVATE_START < private_bytes;
+            const Region found = is_private ? private_region() : find_region(launch, core.ub, address);
+            if (holds(found.start, Writes ? found.writable : found.readable, address, sizeof(T))) {
+                return reinterpret_cast<T*>(found.data + (address - found.start));
+            }
         }
-        report(site, address);
+        report(true, site, address);
         return reinterpret_cast<T*>(launch.scratch + Writes);
     }
 };

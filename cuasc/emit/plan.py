@@ -93,6 +93,13 @@ def make_plan(function: Function, inputs: dict[str, Var]) -> Plan:
     return Plan(steps, inputs, loops, _slice(steering, sources))
 
 
+def may_wait(function: Function) -> bool:
+    """Whether some loop may be waiting for memory that another core writes."""
+    plan = make_plan(*working_copy(function))
+    spans = (plan.steps[loop.header : loop.latch + 1] for loop in plan.loops.values() if loop.pace is not Pace.WORKING)
+    return any(instr.op in ("load", "atomic") for span in spans for step in span for instr in step.body)
+
+
 def _insert_on_edges(function: Function, sources: list[int], target: int, after: int) -> None:
     """Send the jumps from `sources` to `target` through a new block, which stands just after `after`."""
     label = max(function.blocks) + 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cuasc.diagnostics import Note
+from cuasc.diagnostics import Location, Note
 from cuasc.machine.issue import Issue
 from cuasc.machine.pipes import Flag, Task
 from cuasc.numerics.types import Value
@@ -52,9 +52,12 @@ class _WaitFlag(Task):
         return self.flag.take(cores)
 
     def waits(self, cores: int) -> list[Note]:
-        source, target, id = Pipe(self.key[0]).name, Pipe(self.key[1]).name, self.key[2]
-        message = f"pipe {target} of {self.wave.describe_all(cores)} waits here for flag {source}_{target} {id}"
-        return [Note(message, self.location)]
+        return [waiting_note(self.wave.describe_all(cores), self.key, self.location)]
+
+
+def waiting_note(who: str, flag: tuple[int, int, int], location: Location | None) -> Note:
+    source, target, id = Pipe(flag[0]).name, Pipe(flag[1]).name, flag[2]
+    return Note(f"pipe {target} of {who} waits here for flag {source}_{target} {id}", location)
 
 
 @instruction("core.set_flag")
@@ -103,7 +106,7 @@ def settled(cx: Issue, address: Value, size: int) -> Value:
 def allocate(cx: Issue, start: Value, size: Value) -> None:
     launch, end = cx.wave.launch, start + size
     uses_simt = launch.kernel.uses_simt
-    capacity = launch.chip.usable_ub_bytes(uses_simt)
+    capacity = launch.allocatable_ub_bytes
     kept = f"the other {launch.chip.ub_bytes - capacity} are reserved" + ", or are SIMT's data cache" * uses_simt
     cx.fault(
         end > capacity,
@@ -113,16 +116,15 @@ def allocate(cx: Issue, start: Value, size: Value) -> None:
         end,
         hint="use smaller tiles or more blocks" + f"; {kept}" * (capacity < launch.chip.ub_bytes),
     )
-    if uses_simt:
-        declared = launch.kernel.static_ub_bytes + launch.dynamic_ub_bytes
-        cx.fault(
-            end > declared + launch.chip.ub_reserved_bytes,
-            "ub-overflow",
-            f"this allocation ends at byte {{}} of UB, but the kernel and its launch declare only {declared}",
-            end,
-            hint="on the chip it may overlap SIMT's data cache; give the size as the second <<<>>> argument",
-            warn=True,
-        )
+    declared = launch.kernel.static_ub_bytes + launch.dynamic_ub_bytes
+    cx.fault(
+        (end > launch.declared_ub_bytes) & (end <= capacity),
+        "ub-overflow",
+        f"this allocation ends at byte {{}} of UB, but the kernel and its launch declare only {declared}",
+        end,
+        hint="on the chip it may overlap SIMT's data cache; give the size as the second <<<>>> argument",
+        warn=True,
+    )
 
 
 @instruction("clock")

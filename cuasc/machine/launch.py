@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,11 +16,17 @@ from cuasc.diagnostics import Diagnostic, KernelFault, Location, Note, Reporter
 from cuasc.ir.nodes import Function, Kernel
 from cuasc.machine.loaded import LoadedModule
 from cuasc.machine.memory import GlobalMemory, Window
+from cuasc.machine.program import Program
 from cuasc.machine.runner import ArrayRunner, Runner, Shape
 from cuasc.machine.wave import Wave
 from cuasc.numerics.types import DTYPES, Array, Value
 from cuasc.ops.declare import Space
 
+if TYPE_CHECKING:
+    from cuasc.emit.cuda_kernel import CudaCode
+
+HOST_SCHEDULED = "CUASC_HOST_SCHEDULED"  # set this variable to keep every scalar unit on the host
+WIDE_WAVE = 512  # blocks
 ROUNDS_PER_SECOND = 1_000_000  # of the emulated clock
 
 
@@ -64,7 +72,12 @@ class Launch:
             np.frombuffer(packed, DTYPES[param.var.type], 1, param.offset)[0] for param in kernel.entry.params
         ]
         self.gm = GlobalMemory([*gm, loaded.static_data] if loaded.static_data.size else list(gm))
-        self._cores = min(self.block_count, self.chip.vector_cores)
+        # Blocks that never wait for anything cannot tell how many of them run at once.
+        is_wide = self.backend is not HOST and not loaded.may_wait(kernel)
+        self._cores = min(self.block_count, max(self.chip.vector_cores, WIDE_WAVE * is_wide))
+        self.allocatable_ub_bytes = self.declared_ub_bytes = self.chip.usable_ub_bytes(kernel.uses_simt)
+        if kernel.uses_simt:
+            self.declared_ub_bytes = kernel.static_ub_bytes + self.dynamic_ub_bytes + self.chip.ub_reserved_bytes
         self.ub = Window(Space.UB, UB_START, self.chip.usable_ub_bytes(), self._cores, self.backend)
         self.scalar_polls = any(instr.volatile for instr in kernel.entry.instructions())
         self.cycle = 0
@@ -91,30 +104,49 @@ class Launch:
     def start(
         self, wave: Wave, function: Function, cores: Array, arguments: Sequence[Value], shape: Shape | None
     ) -> Runner:
-        if shape is None or self.backend is HOST:
-            program = self.loaded.program(function, shape is None or shape[1:] == (1, 1))
-            return ArrayRunner(wave, program, cores, arguments, shape)
-        from cuasc.machine.cuda_runner import CudaRunner, thread_slots
+        if self.backend is not HOST and (code := self._cuda_code(function, shape)):
+            from cuasc.machine.cuda_runner import CudaRunner
 
-        return CudaRunner(wave, function, self.loaded.cuda_code(function, thread_slots(shape)), cores, arguments, shape)
+            return CudaRunner(wave, code, cores, arguments, shape or self.threads)
+        program = self.loaded.emitted(Program, function, shape is None or shape[1:] == (1, 1))
+        return ArrayRunner(wave, program, cores, arguments, shape)
+
+    def _cuda_code(self, function: Function, shape: Shape | None) -> CudaCode | None:
+        from cuasc.emit import cuda_kernel
+
+        if shape is not None:
+            return self.loaded.emitted(cuda_kernel.emit_function, function, cuda_kernel.thread_slots(math.prod(shape)))
+        if function is not self.kernel.entry or not self.runs_whole:
+            return None
+        slots = cuda_kernel.thread_slots(math.prod(self.threads)) if min(self.threads) > 0 else 0
+        return self.loaded.emitted(cuda_kernel.emit_whole, self.kernel, self.chip.default_launch_bound, slots)
+
+    @property
+    def runs_whole(self) -> bool:
+        """Whether the scalar unit runs on the GPU too."""
+        if self.backend is HOST or os.environ.get(HOST_SCHEDULED):
+            return False
+        from cuasc.emit.cuda_kernel import can_run_whole
+
+        return can_run_whole(self.kernel)
 
     def region_table(self) -> Array:
         """GM for a CUDA kernel, with a spare row so that it is never empty."""
         if self._region_table is None:
-            rows = [(r.start, r.size, r.size * r.writable, self.backend.address_of(r.data)) for r in self.gm]
-            self._region_table = self.backend.to_device(np.array([*rows, (0, 0, 0, 0)], np.uint64))
+            rows = [(r.start, r.size, r.size * r.writable, self.backend.address_of(r.data), r.slack) for r in self.gm]
+            self._region_table = self.backend.to_device(np.array([*rows, (0, 0, 0, 0, 0)], np.uint64))
         return self._region_table
 
-    def read_clock(self) -> Value:
+    def read_clock(self, passed: int = 1) -> Value:
         self._clock_reads += 1
-        self.cycle += 1
+        self.cycle += passed
         return np.int64(self.cycle)
 
-    def advance(self, thorough: bool = False) -> bool:
-        """One round. Returns whether the kernel has ended. A thorough round leaves no finished core waiting."""
+    def advance(self, watched: bool = False) -> bool:
+        """One round. Returns whether the kernel has ended. A watched round holds nothing back."""
         self.cycle += self.chip.cycles_per_second // ROUNDS_PER_SECOND
         with np.errstate(all="ignore"):
-            if not self._wave.advance(thorough):
+            if not self._wave.advance(watched):
                 return False
         first = self._wave.first_block + self._cores
         if first < self.block_count:

@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from cuasc.backend import Backend
 from cuasc.chips import STATIC_DATA_START
-from cuasc.ir.nodes import Function, Module
+from cuasc.emit.plan import may_wait
+from cuasc.ir.nodes import Kernel, Module
 from cuasc.machine.memory import Region
-from cuasc.machine.program import Program
 from cuasc.numerics.types import Array
 
-if TYPE_CHECKING:
-    from cuasc.emit.cuda import CudaCode
-
-
-def _emit_cuda(function: Function, threads: int) -> CudaCode:
-    from cuasc.emit.cuda import emit_cuda
-
-    return emit_cuda(function, threads)
+T = TypeVar("T")
 
 
 class LoadedModule:
@@ -30,12 +22,20 @@ class LoadedModule:
         self.module, self.backend = module, backend
         data = backend.to_device(np.frombuffer(module.static_data, np.uint8).copy())
         self.static_data = Region("the file's constants", STATIC_DATA_START, data.size, data, backend)
-        self.program: Callable[[Function, bool], Program] = cache(Program)
-        self.cuda_code: Callable[[Function, int], CudaCode] = cache(_emit_cuda)
+        self._emitted: dict[tuple[Any, ...], Any] = {}
         self._constants: dict[tuple[Any, ...], Array] = {}
+
+    def emitted(self, emit: Callable[..., T], *arguments: Any) -> T:
+        key = (emit, *arguments)
+        if key not in self._emitted:
+            self._emitted[key] = emit(*arguments)
+        return self._emitted[key]
 
     def constant(self, make: Callable[..., Array], *arguments: Any) -> Array:
         key = (make, *arguments)
         if key not in self._constants:
             self._constants[key] = self.backend.to_device(make(*arguments))
         return self._constants[key]
+
+    def may_wait(self, kernel: Kernel) -> bool:
+        return any(self.emitted(may_wait, function) for function in (kernel.entry, *kernel.vector_functions.values()))

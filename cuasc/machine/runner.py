@@ -10,7 +10,7 @@ import numpy as np
 from cuasc.backend import HOST
 from cuasc.chips import PRIVATE_START, UB_START, WARP_SIZE
 from cuasc.diagnostics import Note
-from cuasc.emit.plan import Loop, Pace
+from cuasc.emit.plan import Loop, Pace, Plan
 from cuasc.ir.nodes import RETURN
 from cuasc.machine.lanes import Frame, Group, merge
 from cuasc.machine.memory import Window
@@ -230,11 +230,15 @@ class ArrayRunner:
         return self.frame.private.checksum() if self.frame.private else b""
 
     def waits(self) -> list[Note]:
-        plan, unit = self.program.plan, "the scalar unit of " * (self.frame.shape is None)
-        spinning = [(at, groups[0]) for at, groups in sorted(self.waiting.items()) if at in self.program.headers]
-        notes = [Note(f"{unit}{group.describe(0)} keeps coming back here", plan.place(at)) for at, group in spinning]
-        barriers = dict(reversed(self.at_barrier))
-        return notes + [
-            Note(f"{group.describe(0)} waits at this barrier", plan.steps[at].location)
-            for at, group in barriers.items()
-        ]
+        plan = self.program.plan
+        spinning = ((at, groups[0]) for at, groups in sorted(self.waiting.items()) if at in self.program.headers)
+        notes = [spinning_note(group.describe(0), plan, at) for at, group in spinning]
+        return notes + [barrier_note(group.describe(0), plan, at) for at, group in dict(self.at_barrier[::-1]).items()]
+
+
+def spinning_note(who: str, plan: Plan, header: int) -> Note:
+    return Note(f"{who} keeps coming back here", plan.place(header))
+
+
+def barrier_note(who: str, plan: Plan, step: int) -> Note:
+    return Note(f"{who} waits at this barrier", plan.steps[step].location)

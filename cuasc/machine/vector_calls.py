@@ -78,11 +78,11 @@ def call(
                 return
         x, y, z = (size.item(0) for size in sizes)
         shape = (x, y, z)
-        _check_threads(Issue(group, location), function, x * y * z)
+        check_threads(Issue(group, location), function, x * y * z)
     group.frame.wave.pipes[Pipe.V].issue(VectorCall(group, location, function, shape, arguments))
 
 
-def _check_threads(cx: Issue, function: Function, threads: int) -> None:
+def check_threads(cx: Issue, function: Function, threads: int) -> None:
     chip = cx.wave.launch.chip
     bound = function.launch_bound or chip.default_launch_bound
     if not 1 <= threads <= bound:

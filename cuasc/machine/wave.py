@@ -30,7 +30,7 @@ class Wave:
         self.flags: dict[tuple[int, int, int], Flag] = {}
         self.calls: dict[vector_calls.VectorCall, None] = {}  # those under way, in order
         self.specials: dict[tuple[str, int], int] = {}  # by name and core
-        self._rounds = 0
+        self._rounds, self.is_watched = 0, False
         self._scalar: Runner | None = launch.start(
             self, launch.kernel.entry, np.arange(core_count), launch.arguments, None
         )
@@ -51,11 +51,11 @@ class Wave:
         """Whether the scalar unit may be talking to a running vector function."""
         return self._scalar is not None and self.launch.scalar_polls
 
-    def advance(self, thorough: bool) -> bool:
+    def advance(self, watched: bool) -> bool:
         """One round: everything that can run gets a turn. Returns whether the wave has ended."""
-        self._rounds += 1
+        self._rounds, self.is_watched = self._rounds + 1, watched
         for call in list(self.calls):
-            call.advance(thorough or self._rounds % RELEASE_PERIOD == 0)
+            call.advance(watched or self._rounds % RELEASE_PERIOD == 0)
             if not call.runners:
                 del self.calls[call]
         self._drain()
@@ -85,7 +85,8 @@ class Wave:
         )
 
     def describe(self, core: int, shape: Shape | None = None, thread: int = 0) -> str:
-        who = f"core {core}" + f" (block {core + self.first_block})" * (self.first_block > 0)
+        block, cores = core + self.first_block, self.launch.chip.vector_cores
+        who = f"core {block % cores}" + f" (block {block})" * int(block >= cores)
         if shape is None:
             return who
         x, y, z = thread % shape[0], thread // shape[0] % shape[1], thread // shape[0] // shape[1]

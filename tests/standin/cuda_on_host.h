@@ -18,6 +18,7 @@ extern "C" {
 extern StandinIndex threadIdx, blockIdx, blockDim, gridDim;
 unsigned long long standin_meet(StandinMeeting kind, unsigned mask, unsigned long long value, unsigned source);
 void standin_misaligned();
+long long standin_clock();
 }
 #pragma GCC visibility pop
 
@@ -25,10 +26,23 @@ inline void __syncwarp(unsigned mask = ~0u) { standin_meet(kSyncWarp, mask, 0, 0
 inline unsigned __ballot_sync(unsigned mask, int vote) { return standin_meet(kBallot, mask, vote != 0, 0); }
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
-inline int __syncthreads_or(int vote) { return standin_meet(kSyncBlock, ~0u, vote != 0, 0); }
-inline void __syncthreads() { __syncthreads_or(0); }
+inline void __barrier_sync_count(unsigned id, unsigned threads) { standin_meet(kSyncBlock, threads, 0, id); }
+inline void __syncthreads() { __barrier_sync_count(0, blockDim.x); }
+inline void __nanosleep(unsigned) {}
+inline long long clock64() { return standin_clock(); }
 inline void __threadfence() {}
 inline void __threadfence_block() {}
+
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+
+template <class T>
+T __ldcg(const T* cell)
+{
+    if ((unsigned long long)cell % sizeof(T)) standin_misaligned();
+    return *cell;
+}
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int source)

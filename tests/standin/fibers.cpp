@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <random>
+#include <utility>
 #include <vector>
 
 struct Index {
@@ -21,6 +22,7 @@ Index threadIdx, blockIdx, blockDim, gridDim;
 namespace {
 
 constexpr size_t kStackBytes = 1 << 17;
+constexpr unsigned kBarriers = 16, kCyclesPerMeeting = 1000;
 constexpr unsigned kLongestTurn = 8;  // meetings that a warp gets through before another may run
 
 struct Fiber {
@@ -36,6 +38,9 @@ jmp_buf scheduler;
 void (*entry)(void**);
 void** arguments;
 const char* problem;
+unsigned at_barrier[kBarriers];
+bool barrier_opened;
+long long cycles;
 
 void Pause()
 {
@@ -98,18 +103,15 @@ bool ReleaseLanes(Fiber* warp, unsigned lanes)
     return released;
 }
 
-bool ReleaseBlock(unsigned threads)
+// A barrier's number is in `source`, and the number of threads that it waits for in `mask`.
+void ArriveAtBarrier(unsigned id, unsigned expected)
 {
-    unsigned waiting = 0, ended = 0, any = 0;
-    for (unsigned thread = 0; thread < threads; ++thread) {
-        const Fiber& fiber = fibers[thread];
-        const bool at_barrier = fiber.state == Fiber::kWaiting && fiber.kind == kSyncBlock;
-        waiting += at_barrier, ended += fiber.state == Fiber::kEnded, any |= at_barrier && fiber.value;
+    if (++at_barrier[id] < expected) return;
+    at_barrier[id] = 0, barrier_opened = true;
+    for (unsigned thread = 0; thread < blockDim.x; ++thread) {
+        Fiber& fiber = fibers[thread];
+        if (fiber.state == Fiber::kWaiting && fiber.kind == kSyncBlock && fiber.source == id) fiber.state = Fiber::kReady;
     }
-    if (ended == threads) return false;
-    if (waiting != threads) problem = "a *_sync or __syncthreads waits for threads that never arrive";
-    for (unsigned thread = 0; thread < threads; ++thread) fibers[thread].result = any, fibers[thread].state = Fiber::kReady;
-    return true;
 }
 
 void RunBlock(unsigned threads, std::minstd_rand& random)
@@ -118,24 +120,31 @@ void RunBlock(unsigned threads, std::minstd_rand& random)
         if (fibers[thread].state == Fiber::kNew) Create(thread);
         fibers[thread].state = Fiber::kReady;
     }
-    do {
-        std::vector<unsigned> warps((threads + 31) / 32);
-        std::iota(warps.begin(), warps.end(), 0);
-        while (!warps.empty() && !problem) {
-            const size_t chosen = random() % warps.size();
-            const unsigned first = warps[chosen] * 32, lanes = std::min(32u, threads - first);
-            bool can_go_on = true;
-            for (unsigned turn = random() % kLongestTurn + 1; turn > 0 && can_go_on; --turn) {
-                const unsigned start = random(), step = random() | 1;
-                for (unsigned count = 0; count < 32; ++count) {
-                    const unsigned lane = (start + count * step) % 32;
-                    if (lane < lanes && fibers[first + lane].state == Fiber::kReady) Resume(first + lane);
-                }
-                can_go_on = ReleaseLanes(fibers + first, lanes);
-            }
-            if (!can_go_on) warps.erase(warps.begin() + chosen);
+    std::fill_n(at_barrier, kBarriers, 0);
+    std::vector<unsigned> warps;
+    for (barrier_opened = true; (barrier_opened || !warps.empty()) && !problem;) {
+        if (std::exchange(barrier_opened, false)) {
+            warps.resize((threads + 31) / 32);
+            std::iota(warps.begin(), warps.end(), 0);
         }
-    } while (!problem && ReleaseBlock(threads));
+        const size_t chosen = random() % warps.size();
+        const unsigned first = warps[chosen] * 32, lanes = std::min(32u, threads - first);
+        bool can_go_on = true;
+        for (unsigned turn = random() % kLongestTurn + 1; turn > 0 && can_go_on; --turn) {
+            const unsigned start = random(), step = random() | 1;
+            for (unsigned count = 0; count < 32; ++count) {
+                const unsigned lane = (start + count * step) % 32;
+                if (lane < lanes && fibers[first + lane].state == Fiber::kReady) Resume(first + lane);
+            }
+            can_go_on = ReleaseLanes(fibers + first, lanes);
+            cycles += kCyclesPerMeeting;
+        }
+        if (!can_go_on) warps.erase(warps.begin() + chosen);
+    }
+    const auto has_ended = [](const Fiber& fiber) { return fiber.state == Fiber::kEnded; };
+    if (!problem && !std::all_of(fibers, fibers + threads, has_ended)) {
+        problem = "a *_sync or a barrier waits for threads that never arrive";
+    }
 }
 
 }  // namespace
@@ -144,10 +153,12 @@ extern "C" unsigned long long standin_meet(Meeting kind, unsigned mask, unsigned
 {
     Fiber& fiber = fibers[threadIdx.x];
     fiber.state = Fiber::kWaiting, fiber.kind = kind, fiber.mask = mask, fiber.value = value, fiber.source = source;
+    if (kind == kSyncBlock) ArriveAtBarrier(source, mask);
     Pause();
     return fiber.result;
 }
 
+extern "C" long long standin_clock() { return cycles; }
 extern "C" void standin_misaligned() { problem = "a misaligned access, which is error 716 on the GPU"; }
 
 // Returns what went wrong, or null.

@@ -40,7 +40,7 @@ def compileProgram(prog, options):
         failed, prog.log = _real_compile(_ctypes.CDLL(_os.environ["STANDIN_NVRTC"]), prog.source, chosen)
         if failed:
             raise NVRTCError(prog.log)
-    kernels = _re.findall(r"__global__ void\s+__launch_bounds__\(\w+\)\s+(\w+)", prog.source)
+    kernels = _re.findall(r"__global__ void\s+__launch_bounds__\(.*?\)\s+(\w+)", prog.source)
     prog.binary = _build_for_host(prog.source, kernels)
 
 
