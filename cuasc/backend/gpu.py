@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import math
 import tempfile
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -47,13 +49,15 @@ class CupyBackend(Backend):
             raise SetupError(f"CuPy does not work ({reason})") from None
         if int(self.capability) < OLDEST_CAPABILITY:
             raise SetupError(f"the GPU's compute capability is {self.capability}, and {OLDEST_CAPABILITY} is the least")
-        self.marks: list[Any] | None = None  # while this is a list, it collects an event before and after each launch
+        self._marks: list[Any] | None = None
         self._cache = cache
-        self._kernels: dict[str, Any] = {}
+        self._kernels: dict[tuple[str, str], Any] = {}
+
+    def properties(self) -> dict[str, Any]:
+        return self.xp.cuda.runtime.getDeviceProperties(self._device.id)
 
     def describe(self) -> str:
-        card = self.xp.cuda.runtime.getDeviceProperties(self._device.id)["name"].decode()
-        return f"CuPy {self.xp.__version__} on {card} (sm_{self.capability})"
+        return f"CuPy {self.xp.__version__} on {self.properties()['name'].decode()} (sm_{self.capability})"
 
     def to_device(self, value: Value) -> Value:
         return self.xp.asarray(value) if isinstance(value, np.ndarray) else value
@@ -67,6 +71,9 @@ class CupyBackend(Backend):
     def memory(self) -> tuple[int, int]:
         free, total = self._device.mem_info
         return free + self.xp.get_default_memory_pool().free_bytes(), total
+
+    def release_unused(self) -> None:
+        self.xp.get_default_memory_pool().free_all_blocks()
 
     def address_of(self, array: Array) -> int:
         return array.data.ptr
@@ -93,22 +100,31 @@ class CupyBackend(Backend):
         self.xp.cuda.get_current_stream().synchronize()
 
     def launch(self, kernel: Any, blocks: int, threads: int, *arguments: Any) -> None:
-        self._mark()
+        self.mark()
         kernel((blocks,), (threads,), arguments)
-        self._mark()
+        self.mark()
 
-    def _mark(self) -> None:
-        if self.marks is not None:
-            self.marks.append(self.xp.cuda.Event())
-            self.marks[-1].record()
+    @contextlib.contextmanager
+    def marking(self) -> Iterator[list[Any]]:
+        """Collects an event from before and after each launch, for timing."""
+        self._marks = []
+        try:
+            yield self._marks
+        finally:
+            self._marks = None
+
+    def mark(self) -> None:
+        if self._marks is not None:
+            self._marks.append(self.xp.cuda.Event())
+            self._marks[-1].record()
 
     def raw_kernel(self, source: str, name: str) -> Any:
-        if source not in self._kernels:
+        if (source, name) not in self._kernels:
             key = digest("cubin", source, OPTIONS, self.capability, self.xp.__version__)
             cubin = self._cache.get_or_build(key, lambda: compile_cubin(source, self.capability).cubin)
             # CuPy reads the file when the function is asked for, and keeps the module under the file's name.
             with tempfile.NamedTemporaryFile(prefix=key[:16], suffix=".cubin") as file:
                 file.write(cubin)
                 file.flush()
-                self._kernels[source] = self.xp.RawModule(path=file.name).get_function(name)
-        return self._kernels[source]
+                self._kernels[source, name] = self.xp.RawModule(path=file.name).get_function(name)
+        return self._kernels[source, name]

@@ -45,6 +45,9 @@ class Backend:
             total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
         return min(free, total), total
 
+    def release_unused(self) -> None:
+        """Hand back memory that is only kept for reuse."""
+
     def address_of(self, array: Array) -> int:
         return array.ctypes.data
 

@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from cuasc import __version__
+from cuasc.cli.bench import bench
 from cuasc.cli.doctor import doctor
 from cuasc.cli.examples import examples
 from cuasc.cli.run import run
@@ -18,7 +19,7 @@ from cuasc.diagnostics import CuascError, DiagnosedError, notify
 INTERNAL_ERROR = 70
 
 
-@click.group(commands=[run, doctor, examples], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[run, bench, doctor, examples], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="cuasc")
 def cli() -> None:
     """Run unmodified Ascend C source on an NVIDIA GPU through CuPy, or anywhere through NumPy."""

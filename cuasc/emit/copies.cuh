@@ -57,9 +57,10 @@ INLINE void copy_bytes(const Context& c, const Copy& copy, uint64_t target, uint
     }
 }
 
-__device__ __noinline__ void run_copies(const Launch& launch, const Core& core, const Call& call, Copy copy, uint32_t rows) {
+INLINE void run_copies(const Context& c, const Copy& copy, uint32_t rows) {
     if (copy.count == 0 || copy.size == 0) return;
-    const Context c{launch, core, call, 0, 0, 0};
+    const Launch& launch = c.launch;
+    const Core& core = c.core;
     const bool pads = copy.kind == COPY_IN_PADDED, outward = copy.kind == COPY_OUT;
     const uint64_t padded = pads ? (copy.extra[0] + copy.size + copy.extra[1] + 31) / 32 * 32 : copy.size;
     const uint64_t ub_stride = outward ? copy.source_stride : copy.target_stride;
@@ -100,3 +101,6 @@ __device__ __noinline__ void run_copies(const Launch& launch, const Core& core, 
         __syncwarp();
     }
 }
+
+// A kernel may have many places that copy, and they need not each have the code.
+__device__ __noinline__ void run_one_copy(const Context c, const Copy copy) { run_copies(c, copy, 1); }

@@ -16,7 +16,7 @@ KERNEL_NAME = "cuasc_kernel"
 MAX_CUDA_THREADS = 1024
 _QUEUE_DEPTH = 256
 _COPY_WORDS, _CALL_WORDS = 10, 4  # of a queued task; a call's arguments follow
-_THREADS_PER_PROCESSOR = 1088  # at this many, a thread still has 56 registers
+_THREADS_PER_PROCESSOR = 1088  # at this many, a thread still has 56 registers; copies need more
 
 
 @dataclass
@@ -57,11 +57,12 @@ def emit_whole(kernel: Kernel, default_bound: int, launch_slots: int) -> CudaCod
     threads = align_up(-(-most // -(-most // (MAX_CUDA_THREADS - WARP_SIZE))), WARP_SIZE)
     functions = [FunctionPrinter(function, listing) for function in kernel.vector_functions.values()]
     arguments = max(len(printer.function.params) for printer in (entry, *functions))
+    has_copies = any(instr.op in cuda_scalar.COPY_KINDS for instr in kernel.entry.instructions())
     settings = {
         "QUEUE_DEPTH": _QUEUE_DEPTH + max(cuda_scalar.queued_tasks(step.body) for step in entry.plan.steps),
         "TASK_WORDS": max(_COPY_WORDS, _CALL_WORDS + arguments),
-        "HAS_COPIES": any(instr.op in cuda_scalar.COPY_KINDS for instr in kernel.entry.instructions()),
-        "BLOCKS_PER_PROCESSOR": max(1, _THREADS_PER_PROCESSOR // (threads + WARP_SIZE)),
+        "HAS_COPIES": has_copies,
+        "BLOCKS_PER_PROCESSOR": 1 if has_copies else max(1, _THREADS_PER_PROCESSOR // (threads + WARP_SIZE)),
     }
     return _assemble(listing, functions, entry, threads, most, settings)
 

@@ -89,7 +89,9 @@ class ScalarPrinter(FunctionPrinter):
         op = instr.op
         operands = [self.operand(arg) for arg in instr.args if not isinstance(arg, Text)]
         if op in COPY_KINDS:
-            return f"c.copy({COPY_KINDS[op]}, {self.site(instr)}, {', '.join(operands)})"
+            # A loop that can be spread comes this way only when its pipe is busy.
+            how = "queue_copy" if any(instr is loop.copy for loop in self._counted.values()) else "copy"
+            return f"c.{how}({COPY_KINDS[op]}, {self.site(instr)}, {', '.join(operands)})"
         if op.startswith("core."):
             return f"c.{op.removeprefix('core.')}({self.site(instr)}, {', '.join(operands)})"
         if op == "vf_call" and isinstance(name := instr.args[0], Text):

@@ -18,6 +18,7 @@ struct Pipes {
 struct Scalar : Context {
     Pipes& pipes;
     Call& vector_call;
+    int& budget;
 
     template <class T>
     INLINE static T agree(T value) { return from_word<T>(__shfl_sync(ALL_LANES, wrapping(to_word(value)), 0)); }
@@ -119,21 +120,27 @@ struct Scalar : Context {
 
     template <class... Words>
     INLINE void copies(uint32_t rows, CopyKind kind, uint32_t site, Words... operands) const {
-        run_copies(launch, core, call, {kind, site, uint64_t(operands)...}, rows);
+        run_copies(*this, {kind, site, uint64_t(operands)...}, rows);
+    }
+
+    template <class... Words>
+    INLINE void queue_copy(CopyKind kind, uint32_t site, Words... operands) const {
+        enqueue(pipe_of(kind), COPY, site, kind, operands...);
     }
 
     template <class... Words>
     INLINE void copy(CopyKind kind, uint32_t site, Words... operands) const {
-        if (is_idle(pipe_of(kind))) copies(1, kind, site, operands...);
-        else enqueue(pipe_of(kind), COPY, site, kind, operands...);
+        if (is_idle(pipe_of(kind))) run_one_copy(*this, {kind, site, uint64_t(operands)...});
+        else queue_copy(kind, site, operands...);
     }
 
     template <class... Words>
     INLINE void vf_call(uint32_t site, uint32_t function, uint32_t bound, uint32_t x, uint32_t y, uint32_t z,
                         Words... arguments) const {
         if (maximum(x, maximum(y, z)) > bound || uint64_t(x) * y * z - 1 >= bound) return report(true, site, x, y, z);
+        const bool is_first = is_idle(PIPE_V);
         enqueue(PIPE_V, CALL, site, x, y, z, function, arguments...);
-        drain(*this);
+        if (is_first) attempt_call(task(PIPE_V, pipes.head[PIPE_V]));
     }
 
     INLINE void announce(const Task& queued) const {
@@ -143,37 +150,42 @@ struct Scalar : Context {
         __threadfence_block();
     }
 
-    // Whether the task has ended.
-    INLINE bool attempt(const Task& queued) const {
-        const uint64_t* words = queued.words;
-        if (queued.kind == WAIT_FLAG) return lower(words[0], words[1], words[2]);
-        if (queued.kind == SET_FLAG) raise(words[0], words[1], words[2]);
-        if (queued.kind == COPY && HAS_COPIES) {
-            copies(1, CopyKind(words[0]), queued.site, words[1], words[2], words[3], words[4], words[5], words[6],
-                   words[7], words[8], words[9]);
-        }
-        if (queued.kind != CALL) return true;
+    // These two return whether the task has ended.
+    INLINE bool attempt_call(const Task& queued) const {
         const uint32_t state = agree(*static_cast<volatile uint32_t*>(&pipes.call_state));
         if (state == NO_CALL) announce(queued);
         if (state == NO_CALL || state == ENDED) assign<uint32_t>(pipes.call_state, state == ENDED ? NO_CALL : POSTED);
         return state == ENDED;
     }
 
+    INLINE bool attempt(const Task& queued) const {
+        const uint64_t* words = queued.words;
+        if (queued.kind == CALL) return attempt_call(queued);
+        if (queued.kind == WAIT_FLAG) return lower(words[0], words[1], words[2]);
+        if (queued.kind == SET_FLAG) raise(words[0], words[1], words[2]);
+        if (queued.kind == COPY && HAS_COPIES) {
+            copies(1, CopyKind(words[0]), queued.site, words[1], words[2], words[3], words[4], words[5], words[6],
+                   words[7], words[8], words[9]);
+        }
+        return true;
+    }
+
     // Runs what can run, and returns whether anything has ended.
-    __device__ __noinline__ static bool drain(const Scalar c) {
+    INLINE bool drain() const {
         bool any = false;
-        for (uint32_t pipe = 0; pipe < PIPES; ++pipe) {
-            if (c.is_idle(pipe) || !c.attempt(c.task(pipe, c.pipes.head[pipe]))) continue;
-            c.assign(c.pipes.head[pipe], c.pipes.head[pipe] + 1);
-            if (c.pipes.head[pipe] == c.pipes.tail[pipe]) c.assign(c.pipes.busy, c.pipes.busy & ~(1 << pipe));
+#pragma unroll 1
+        for (uint32_t pipe = PIPE_V; pipe < PIPES; ++pipe) {
+            if (is_idle(pipe) || !attempt(task(pipe, pipes.head[pipe]))) continue;
+            assign(pipes.head[pipe], pipes.head[pipe] + 1);
+            if (pipes.head[pipe] == pipes.tail[pipe]) assign(pipes.busy, pipes.busy & ~(1 << pipe));
             any = true, pipe = 0;
         }
         return any;
     }
 
-    // One try of a wait has failed.
+    // One try of a wait has failed. With its budget gone, the scalar code gives way to `drain` before the next.
     INLINE bool wait() const {
-        if (!drain(*this)) __nanosleep(200);
+        budget = -1;
         return false;
     }
 };

@@ -15,9 +15,9 @@ INLINE bool run_scalar_unit(const Scalar& c) {
     Entry::Frame frame = {};
     if (c.launch.resuming) frame = saved_frame<Entry::Frame>(c);
     do {
-        int budget = QUANTUM;
-        if (frame.state == SUSPENDED) frame.state = Entry::run(c, frame, budget);
-        if (c.pipes.busy) c.wait();
+        c.budget = QUANTUM;
+        if (frame.state == SUSPENDED) frame.state = Entry::run(c, frame, c.budget);
+        if (c.pipes.busy && !c.drain()) __nanosleep(200);
         if (frame.state == FINISHED && !c.pipes.busy) return true;
     } while (!slice_is_over(c));
     if (c.lane() == 0) saved_frame<Entry::Frame>(c) = frame;
@@ -42,7 +42,8 @@ cuasc_kernel(const __grid_constant__ Launch launch) {
     if (threadIdx.x < 32) enter_core(launch, core, kernel_call, meeting);
     if (threadIdx.x == 0) scalar_has_left = false;
     __syncthreads();
-    const Scalar scalar{{launch, core, kernel_call, 0, SEATS - 1, Entry::private_bytes}, pipes, vector_call};
+    int budget;
+    const Scalar scalar{{launch, core, kernel_call, 0, SEATS - 1, Entry::private_bytes}, pipes, vector_call, budget};
     volatile uint32_t& call_state = pipes.call_state;
     if (launch.resuming) {
         if (threadIdx.x < 32 && call_state != NO_CALL) scalar.announce(scalar.task(PIPE_V, pipes.head[PIPE_V]));

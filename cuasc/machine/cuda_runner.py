@@ -116,7 +116,7 @@ class CudaRunner:
             plan, core = printer.plan, self.cores[block]
             for header in sorted(loop.header for loop in plan.loops.values()):
                 for thread in np.flatnonzero((frames["step"] == header) & (frames["state"] < _AT_BARRIER))[:1]:
-                    yield spinning_note(self.wave.describe(core, shape, thread), plan, header)
+                    yield spinning_note(self.wave.describe(core, shape, thread), shape, plan, header)
             for state, thread in zip(*np.unique(frames["state"], return_index=True), strict=True):
                 if state >= _AT_BARRIER:
                     yield barrier_note(self.wave.describe(core, shape, thread), plan, state - _AT_BARRIER)

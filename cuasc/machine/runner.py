@@ -230,14 +230,14 @@ class ArrayRunner:
         return self.frame.private.checksum() if self.frame.private else b""
 
     def waits(self) -> list[Note]:
-        plan = self.program.plan
+        plan, shape = self.program.plan, self.frame.shape
         spinning = ((at, groups[0]) for at, groups in sorted(self.waiting.items()) if at in self.program.headers)
-        notes = [spinning_note(group.describe(0), plan, at) for at, group in spinning]
+        notes = [spinning_note(group.describe(0), shape, plan, at) for at, group in spinning]
         return notes + [barrier_note(group.describe(0), plan, at) for at, group in dict(self.at_barrier[::-1]).items()]
 
 
-def spinning_note(who: str, plan: Plan, header: int) -> Note:
-    return Note(f"{who} keeps coming back here", plan.place(header))
+def spinning_note(who: str, shape: Shape | None, plan: Plan, header: int) -> Note:
+    return Note(f"{'' if shape else 'the scalar unit of '}{who} keeps coming back here", plan.place(header))
 
 
 def barrier_note(who: str, plan: Plan, step: int) -> Note:
