@@ -93,6 +93,27 @@ __global__ __vector__ void in_function(__gm__ float* x)
 {
     OnTile(x, [](__ubuf__ float* data) { asc_vf_call<Inner>(data); });
 }
+
+__simd_callee__ inline void Rotate(__ubuf__ float* data, uint16_t by)
+{
+    Vector loaded[3], turned[3];
+    Reg::MaskReg all = Reg::CreateMask<float>();
+    for (uint16_t i = 0; i < 3; i++) Reg::LoadAlign(loaded[i], data + i * 64);
+    for (uint16_t i = 0; i < 3; i++) turned[i] = loaded[(i + by) % 3];
+    Vector first = turned[0];
+    for (Vector& value : turned) Reg::Add(value, value, first, all);
+    for (uint16_t i = 0; i < 3; i++) Reg::StoreAlign(data + i * 64, turned[i], all);
+}
+__simd_vf__ inline void RotateAll(__ubuf__ float* data, uint16_t by) { Rotate(data, by); }
+
+__global__ __vector__ void register_arrays(__gm__ float* x, bool in_scope)
+{
+    OnTile(x, [&](__ubuf__ float* data) {
+        uint16_t by = 1 + GetBlockIdx();
+        if (in_scope) __VEC_SCOPE__ { Rotate(data, by); }
+        else asc_vf_call<RotateAll>(data, by);
+    });
+}
 """
 
 
@@ -118,6 +139,13 @@ def test_inside_a_simd_function_it_is_a_plain_block(backend, x):
     expected = x + np.repeat([7, 0, 0], 64)
     build(SOURCE, backend).in_function[2](x)
     np.testing.assert_array_equal(x, expected)
+
+
+@pytest.mark.parametrize("in_scope", [False, True])
+def test_arrays_of_registers_are_indexed_at_run_time(backend, x, in_scope):
+    turned = np.stack([np.roll(row.reshape(3, 64), -1 - core, axis=0) for core, row in enumerate(x)])
+    build(SOURCE, backend).register_arrays[2](x, in_scope)
+    np.testing.assert_array_equal(x.reshape(turned.shape), turned + turned[:, :1])
 
 
 def test_scalar_work_is_refused_inside():

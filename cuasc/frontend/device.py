@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from cuasc.chips import PRIVATE_BYTES
 from cuasc.diagnostics import CompileError, Diagnostic, SourceFile
-from cuasc.frontend import builtin_variables
+from cuasc.frontend import builtin_variables, register_arrays
 from cuasc.frontend.call_rules import check_device_code, check_host_code
 from cuasc.frontend.clang_errors import SEE_API
 from cuasc.frontend.debug_info import DebugInfo
@@ -87,6 +87,8 @@ class DeviceBuild:
         lowering.lower(self.flat.functions[entry_name(name)], self.signatures[name])
         scopes = outline_scopes(function)
         for part in (function, *scopes.values()):
+            if part.unit is Unit.SIMD:
+                register_arrays.promote(part, lowering.register_offsets)
             builtin_variables.give_storage(part)
             _refuse_leftovers(part)
         return function, scopes
@@ -117,6 +119,9 @@ def _refuse_leftovers(function: Function) -> None:
                     "unsupported-api", f"{what.text} is not supported in device code", instr.location, hint=SEE_API
                 ),
             )
+        elif register_arrays.keeps_registers_in_memory(instr):
+            message = "a vector register can lie only in a local variable of SIMD code"
+            problems[message] = Diagnostic("language-rule", message, instr.location)
     if function.private_bytes > PRIVATE_BYTES:
         message = f"the locals of {function.name} take {function.private_bytes} bytes; the most is {PRIVATE_BYTES}"
         problems[None] = Diagnostic("unsupported-api", message, function.location)

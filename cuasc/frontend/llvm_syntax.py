@@ -61,6 +61,10 @@ class Type:
     def is_sequence(self) -> bool:
         return self.kind in ("array", "vector")
 
+    @property
+    def holds_registers(self) -> bool:
+        return self.scalar == REGISTER or any(member.holds_registers for member in self.members)
+
     def member(self, index: int) -> Type:
         return self.members[0 if self.is_sequence else index]
 

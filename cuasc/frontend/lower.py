@@ -42,6 +42,7 @@ class FunctionLowering:
         self.memory = MemoryLowering(self.builder, data)
         self.calls = CallLowering(self.memory)
         self.values: dict[str, Values] = {}
+        self.register_offsets: list[int] = []  # in private memory
         self.labels: dict[str, int] = {}
         self.phis: list[tuple[int, list[Var], dict[str, Typed]]] = []
         self.handlers: dict[str, Callable[[Cursor], Values]] = {
@@ -198,6 +199,8 @@ class FunctionLowering:
         if cursor.accept(",") and cursor.peek() != "align":
             raise Untranslatable("an array whose length is not a constant")
         offset = self.function.private_bytes
+        if type.holds_registers:
+            self.register_offsets += [offset + at for at, leaf in type.leaves if leaf.scalar == REGISTER]
         self.function.private_bytes += align_up(type.size, _PRIVATE_ALIGNMENT)
         return [self.builder.with_number("add", self.builder.value("input.private_start", POINTER), offset)]
 

@@ -25,6 +25,8 @@ class MemoryLowering:
         return self.builder.with_number("add", address, offset)
 
     def _load_unit(self, address: Operand, type: str, volatile: bool) -> Operand:
+        if type == REGISTER:
+            return self.builder.value("load", type, address)
         if isinstance(address, Const) and (raw := self.data.constant_bytes(address.bits, size_of(type))):
             return Const(type, int.from_bytes(raw, "little"))
         builtin = builtin_variables.read(self.builder, address, type)
@@ -89,7 +91,7 @@ def _step(size: Operand, alignment: int) -> int:
 def _units(leaf: Type, offset: int, alignment: int) -> tuple[str, range]:
     """The type and offsets of the accesses that cover a scalar: several if it is packed or of an odd width."""
     if leaf.scalar == REGISTER:
-        raise Untranslatable("a vector register in memory, as in an array that is indexed at run time,")
+        return REGISTER, range(offset, offset + 1)
     size = -(-leaf.bits // 8)
     step = math.gcd(size, offset, alignment)
     whole = step == leaf.size and leaf.scalar != "bool"

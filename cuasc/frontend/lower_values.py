@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cuasc.frontend.llvm_syntax import Type
 from cuasc.ir.builder import Builder
-from cuasc.ir.nodes import Const, Operand
+from cuasc.ir.nodes import REGISTER, Const, Operand
 from cuasc.numerics.types import SIGNED, size_of, unsigned_type
 
 # LLVM's name: ours, and whether it sees its operands as signed.
@@ -81,6 +81,8 @@ def as_bits(builder: Builder, value: Operand) -> Operand:
 
 def extract_bytes(builder: Builder, parts: list[tuple[int, Operand]], start: int, type: str) -> Operand:
     """The value of `type` that lies at byte `start`, given values and the offsets at which they lie."""
+    if type == REGISTER:
+        return parts[0][1]
     bits = unsigned_type(size_of(type))
     total: Operand = Const(bits, 0)
     for offset, part in parts:
