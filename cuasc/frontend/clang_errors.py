@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 from cuasc.diagnostics import CompileError, CuascError, Diagnostic, Location, Note, SetupError, SourceFile
+from cuasc.frontend.ascend_names import is_documented
 from cuasc.frontend.declarations import spaces_written_at
 from cuasc.frontend.token_rules import NO_OVERLOADS
 from cuasc.frontend.toolchain import INSTALL_GXX
@@ -36,12 +35,6 @@ _ASCEND_HEADER = re.compile(
 _STANDARD_HEADERS = ("cstdint", "cstddef", "cstdio", "cassert", "type_traits")  # the ones that our headers include
 
 FindFile = Callable[[str], SourceFile | None]
-
-
-@functools.cache
-def _documented_names() -> frozenset[str]:
-    lines = Path(__file__).with_name("ascend_names.txt").read_text().splitlines()
-    return frozenset(name for line in lines if not line.startswith("#") for name in line.split())
 
 
 def explain(stderr: bytes, find_file: FindFile) -> CuascError:
@@ -105,7 +98,9 @@ def _unsupported(name: str, scope: str, message: str) -> str | None:
     if re.search(rf"did you mean '[\w:]+::{name}'", message):
         return None  # it exists, in another namespace
     if _ASCEND_SCOPE.match(scope):
-        return f"cuasc does not implement {scope}::{name}" + ("" if name in _documented_names() else ", if it exists")
-    if not scope and (name in _documented_names() or _ASCEND_NAME.fullmatch(name)):
+        return f"cuasc does not implement {scope}::{name}" + (
+            "" if is_documented(name, as_member=True) else ", if it exists"
+        )
+    if not scope and (is_documented(name, as_member=False) or _ASCEND_NAME.fullmatch(name)):
         return f"cuasc does not implement {name}, or the header that declares it is not included"
     return None

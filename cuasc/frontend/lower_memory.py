@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from cuasc.frontend import builtin_variables
-from cuasc.frontend.llvm_syntax import Type, Untranslatable
+from cuasc.frontend.llvm_syntax import Type
 from cuasc.frontend.lower_values import extract_bytes
 from cuasc.frontend.static_data import StaticData
 from cuasc.ir.builder import Builder

@@ -4,4 +4,12 @@ from cuasc.ops import copies, debug, reg_arithmetic, reg_arrays, reg_masks, reg_
 from cuasc.ops.declare import INSTRUCTIONS, Instruction, Pipe, instruction
 
 __all__ = ["INSTRUCTIONS", "Instruction", "Pipe", "instruction"]
-_FAMILIES = (copies, debug, reg_arithmetic, reg_arrays, reg_masks, reg_memory, tensors)  # importing one declares its instructions
+_FAMILIES = (
+    copies,
+    debug,
+    reg_arithmetic,
+    reg_arrays,
+    reg_masks,
+    reg_memory,
+    tensors,
+)  # importing one declares its instructions
