@@ -23,6 +23,8 @@ _LANGUAGE = (
     *("-ffp-contract=off", "-fno-strict-aliasing", "-fno-strict-float-cast-overflow", "-Wno-format"),
     *("-Xclang", "-ffloat16-excess-precision=none", "-Xclang", "-fbfloat16-excess-precision=none"),
 )
+# Leads a tool's process group, and ends it when its input closes: so no tool outlives cuasc, even after SIGKILL.
+_GUARD = ("/bin/sh", "-c", "read -r line; kill -s KILL 0")
 
 
 def zig_directory() -> Path:
@@ -43,7 +45,7 @@ class Toolchain:
     """Runs tools, and ends those still running when the build is interrupted."""
 
     def __init__(self) -> None:
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._groups: set[int] = set()
         self._cancelled = False
 
     def clang(
@@ -60,25 +62,24 @@ class Toolchain:
     ) -> subprocess.CompletedProcess[bytes]:
         pipe = subprocess.PIPE
         environment = {**os.environ, "LC_ALL": "C"}
-        try:
-            # In a group of its own, so that the tools it starts end with it.
-            process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=environment, process_group=0
-            )
-        except OSError as error:
-            raise SetupError(f"cannot start {command[0]}: {error.strerror}") from None
-        self._running.add(process)
-        with process:
+        with contextlib.ExitStack() as stack:
+            try:
+                guard = stack.enter_context(subprocess.Popen(_GUARD, stdin=pipe, process_group=0))
+                process = subprocess.Popen(
+                    command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=environment, process_group=guard.pid
+                )
+            except OSError as error:
+                raise SetupError(f"cannot start {error.filename or command[0]}: {error.strerror}") from None
+            stack.enter_context(process)
+            self._groups.add(guard.pid)
+            stack.callback(self._groups.discard, guard.pid)
             try:
                 if self._cancelled:
                     self._cancel()
                 output, errors = process.communicate(text)
             except BaseException:
                 self._cancel()
-                process.wait()
                 raise
-            finally:
-                self._running.discard(process)
         return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
     def together(self, *jobs: Callable[[], Any]) -> list[Any]:
@@ -92,6 +93,6 @@ class Toolchain:
 
     def _cancel(self) -> None:
         self._cancelled = True
-        for process in list(self._running):
+        for group in list(self._groups):
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+                os.killpg(group, signal.SIGKILL)
