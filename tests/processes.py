@@ -23,7 +23,7 @@ def children_of(process_id):
 
 def wait_until(condition):
     """Returns the condition's first true value. The limit only keeps a failing test from hanging."""
-    limit = time.monotonic() + 120
+    limit = time.monotonic() + 30
     while not (value := condition()):
         assert time.monotonic() < limit
         time.sleep(0.01)

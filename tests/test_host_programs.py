@@ -51,7 +51,7 @@ def test_acl(backend, scenario):
         ("host_assert", "host-crash", "host_assert", "Assertion"),
         ("stack_overflow", "host-crash", "stack_overflow", "stack overflow"),
         ("killed", "host-crash", None, "SIGKILL"),
-        ("bad_copy_target", "host-crash", "bad_copy_target", "SIGSEGV"),
+        ("bad_copy", "host-crash", "bad_copy", "SIGSEGV"),
         ("reads_device", "host-access", "reads_device", "aclrtMemcpy"),
         ("memset_on_device", "host-access", "memset_on_device", ""),
         ("no_blocks", "launch-limit", "no_blocks", "0 blocks"),
@@ -59,6 +59,7 @@ def test_acl(backend, scenario):
         ("freed", "out-of-bounds", "signs", "freed"),
         ("host_pointer", "out-of-bounds", "signs", "host address"),
         ("never_released", "deadlock", "waits", "core 0"),
+        ("no_thread_helps", "deadlock", "waits", "core 0"),
         ("left_waiting", "deadlock", "waits", "core 0"),
     ],
 )
@@ -73,6 +74,12 @@ def test_timeout(scenario, tag, phrase):
     done = run_cuasc(*arguments(scenario, options=["--timeout", "0.5"]))
     assert_fault(done, "timeout", tag, phrase)
     assert has_ended(int(done.stdout))
+
+
+def test_reading_while_a_kernel_runs_gets_a_notice():
+    done = run_cuasc(*arguments("reads_too_early"))
+    assert done.returncode == 9
+    assert "while wait_for is still running" in done.stderr
 
 
 def test_an_allowed_fault_is_a_warning():
