@@ -1,4 +1,4 @@
-// The ACL host runtime. host/client.cpp implements it.
+// The ACL host runtime. host/client/ implements it.
 #pragma once
 #include "acl/acl_base.h"
 #include "acl/acl_rt.h"
