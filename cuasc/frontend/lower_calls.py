@@ -35,6 +35,7 @@ class CallLowering:
             "memset": self._fill,
             "expect": lambda arguments: arguments[0].values,
             "is.constant": lambda arguments: [Const("bool", 0)],
+            "nanf": lambda arguments: [Const("float32", 0x7FFFFFFF)],
             "printf": self._printf,
             "__assert_fail": self._assert,
             **dict.fromkeys(("trap", "abort"), self._trap),

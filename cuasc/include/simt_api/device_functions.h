@@ -48,7 +48,8 @@ namespace cuasc {
 
 // A struct cannot be copied as volatile, so it goes in words.
 template <typename T>
-using WordOf = std::conditional_t<alignof(T) == 1, uint8_t, std::conditional_t<alignof(T) == 2, uint16_t, uint32_t>>;
+using WordOf = std::conditional_t<(alignof(T) < 4), std::conditional_t<alignof(T) == 1, uint8_t, uint16_t>,
+                                  std::conditional_t<alignof(T) == 4, uint32_t, uint64_t>>;
 
 template <size_t Count, typename To, typename From>
 inline void copy_words(To* to, From* from)

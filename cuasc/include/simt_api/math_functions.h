@@ -48,11 +48,14 @@ inline double length(double first, Rest... rest)
     return first;
 }
 
+// The first value counts even if `count` is less than 1.
 template <typename T>
 inline double length_of(int count, const T* values)
 {
-    double total = __builtin_fabs(values[0]);
-    for (int index = 1; index < count; ++index) total = length(total, values[index]);
+    double total = 0;
+    do {
+        total = length(total, *values++);
+    } while (count-- > 1);
     return total;
 }
 
