@@ -53,7 +53,8 @@ __simt_vf__ __launch_bounds__(256) inline void Threads(__gm__ int* data, __ubuf_
 __global__ __aicore__ void simt(__gm__ int* data, Case which, int n)
 {
     __ubuf__ int ub[8];
-    asc_vf_call<Threads>(dim3(which == thread_count ? n : 64), data, ub, which, n);  // thread_count
+    const int threads = which == thread_count && GetBlockIdx() == 1 ? n : 64;
+    asc_vf_call<Threads>(dim3(threads), data, ub, which, n);  // thread_count
 }
 
 __simd_vf__ inline void Registers(__ubuf__ float* ub, Case which, int n)
@@ -136,8 +137,8 @@ FAULTS = [
     ("scalar", "simd_store", 4, "misaligned", CORE, "not aligned to 32 bytes"),
     ("simt", "simt_misaligned", 6, "misaligned", THREAD, "not aligned to 4 bytes"),
     ("scalar", "allocation", UB_INTS - 63, "ub-overflow", CORE, f"has room for {4 * UB_INTS}"),
-    ("simt", "thread_count", 257, "launch-limit", "core 0", "257 threads, and its launch bound is 256"),
-    ("simt", "thread_count", 0, "launch-limit", "core 0", "0 threads"),
+    ("simt", "thread_count", 257, "launch-limit", CORE, "257 threads, and its launch bound is 256"),
+    ("simt", "thread_count", 0, "launch-limit", CORE, "0 threads"),
     ("scalar", "scalar_flag", 0, "deadlock", CORE, "scalar unit"),
     ("scalar", "pipe_flag", 0, "deadlock", CORE, "flag V_MTE3 2"),
     ("scalar", "scalar_spin", 0, "deadlock", CORE, "keeps coming back"),

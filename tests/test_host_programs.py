@@ -12,7 +12,8 @@ from support import CUASC, run_cuasc
 
 FOLDER = Path(__file__).parent / "host_programs"
 MAIN, ACL, ENDINGS = FILES = [FOLDER / "main.asc", FOLDER / "acl.asc", FOLDER / "other" / "main.asc"]
-SELF_CHECKING = [*re.findall(r"SCENARIO\((\w+)", ACL.read_text()), "static_kernels_of_one_name"]
+WITHOUT_DEVICE_WORK = ["devices", "contexts"]
+SELF_CHECKING = [name for name in re.findall(r"SCENARIO\((\w+)", ACL.read_text()) if name not in WITHOUT_DEVICE_WORK]
 
 
 def arguments(*scenario, backend="numpy", options=()):
@@ -95,7 +96,7 @@ def test_an_allowed_fault_is_a_warning():
         (["exits", "0"], "kernel\n", 0),
         (["exits", "134"], "kernel\n", 134),
         (["static_destructor"], "done\n3 0\n", 0),
-        (["fork_crashes"], "done\n", 0),
+        *(([name], "done\n", 0) for name in ["fork_crashes", "static_kernels_of_one_name", *WITHOUT_DEVICE_WORK]),
     ],
 )
 def test_good_endings(scenario, output, status):
