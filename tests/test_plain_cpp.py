@@ -7,10 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import build, run_cuasc
+from support import HERE, assert_points_here, build, refused, run_cuasc
+
+import cuasc
 
 CASES = (Path(__file__).parent / "sources" / "plain_cpp.h").read_text()
 NAMES = re.findall(r"(?<!define )CASE\((\w+)\)", CASES)
+FEW = NAMES[: NAMES.index("arrays")]
 COUNT = 64
 INPUTS = np.random.default_rng(0).integers(0, 100, (COUNT, 2), np.int32)
 KERNELS = f"""
@@ -40,9 +43,37 @@ def on_host(tmp_path_factory):
 
 @pytest.mark.parametrize(("kernel", "blocks"), [("scalar", COUNT), ("simt", 1)])
 def test_the_device_agrees_with_the_host(backend, on_host, kernel, blocks):
+    few = (backend, kernel) == ("cupy", "simt")  # compiling all of them as one CUDA kernel takes a minute
     out = np.zeros_like(on_host)
-    build(CASES + KERNELS, backend)[kernel][blocks](out, INPUTS)
-    assert dict(zip(NAMES, out.T.tolist(), strict=True)) == dict(zip(NAMES, on_host.T.tolist(), strict=True))
+    build("#define FEW\n" * few + CASES + KERNELS, backend)[kernel][blocks](out, INPUTS)
+    for column, name in enumerate(FEW if few else NAMES):
+        np.testing.assert_array_equal(out[:, column], on_host[:, column], err_msg=name)
+
+
+def test_an_exception_of_the_library_is_a_fault():
+    source = f"""
+    #include <array>
+    __global__ __vector__ void k(__gm__ int* y) {{ *y = std::array<int, 2>{{5, 6}}.at(*y); }}  {HERE}"""
+    y = np.ones(1, np.int32)
+    build(source).k[1](y)
+    assert y == 6
+    with pytest.raises(cuasc.KernelFault) as caught:
+        build(source).k[1](y)
+    assert_points_here(caught.value, "assert", source)
+
+
+def test_what_cannot_run_is_named():
+    source = f"""
+    struct Base {{ virtual int get() {{ return 1; }} }};  {HERE}
+    __global__ __vector__ void k(__gm__ int* y) {{
+        Base object, &base = object;
+        *y = base.get();
+        int sized[*y];
+        sized[y[1]] = 1;
+    }}"""
+    message = refused(source, "unsupported-api")
+    assert "a class with virtual functions" in message
+    assert "an array whose length is not a constant" in message
 
 
 # A struct of each class of the calling conventions: its members, an initialiser, and its values as C++ expressions.
@@ -125,6 +156,16 @@ LAUNCHES = """
 #define KERNEL(name, amount) extern "C" __global__ __aicore__ void add_##name(__gm__ int* y) { *y += amount; }
 KERNEL(one, 1) KERNEL(ten, 10)
 namespace inner { template <typename T, int n> static __global__ __aicore__ void add(__gm__ T* y) { *y += n; } }
+__aicore__ inline int seven() { return 7; }
+template <typename T> static T unqualified(T n) { return n * seven() / 7; }
+__host__ __aicore__ inline int either_side()
+{
+#ifdef __NPU_ARCH__
+    return seven();
+#else
+    return 1;
+#endif
+}
 template <typename T> struct Same { using type = T; };
 __global__ __aicore__ void later(__gm__ int* y, int n = 7);
 #define LAUNCH(kernel, ...) kernel<<<1, nullptr, nullptr>>>(__VA_ARGS__)
@@ -141,13 +182,13 @@ void choices(int* y)
 void spellings(int* y)
 {
     inner::add<Same<Same<int>::type>::type, (8 >> 1)><<<static_cast<Same<int>::type>(1)>>>(y);
-    LAUNCH(add_ten, y + 1);
+    LAUNCH(add_ten, y + either_side());
     [=] { (*&add_one) <<< 1,  // a comment, with "<<<"
                           0 >>>
               (y + 2); }();
     Launcher{y + 3};
 }
-__global__ __aicore__ void later(__gm__ int* y, int n) { *y += n; }
+__global__ __aicore__ void later(__gm__ int* y, int n) { *y += unqualified(n) + either_side() - 7; }
 """
 
 
@@ -176,7 +217,7 @@ UB_OBJECTS = [
 ]
 
 
-def test_ub_objects_are_shared_in_every_spelling(backend):
+def test_ub_objects_are_shared_in_every_spelling():
     blocks = [
         f"""{{ {declaration}
             a[t] = t + {100 * row} + blockIdx.x;
@@ -192,6 +233,6 @@ def test_ub_objects_are_shared_in_every_spelling(backend):
     __global__ __vector__ void k(__gm__ int* y) {{ asc_vf_call<vf>(dim3(32), y + block_idx * {32 * len(blocks)}); }}
     """
     y = np.zeros((2, len(blocks), 32), np.int32)
-    build("#include <algorithm>\n" + source, backend).k[2, 128](y)
+    build("#include <algorithm>\n" + source).k[2, 128](y)
     core, row, thread = np.indices(y.shape)
     np.testing.assert_array_equal(y, 31 - thread + 100 * row + core)

@@ -48,8 +48,8 @@ def refuse(breaches: Iterable[Diagnostic]) -> None:
         raise CompileError(*unique.values())
 
 
-def check_host_code(spaces: Spaces) -> None:
-    refuse(_host_breaches(spaces))
+def check_host_code(spaces: Spaces, compiled_for_host: bool = True) -> None:
+    refuse(_host_breaches(spaces, compiled_for_host))
 
 
 def check_device_code(spaces: Spaces, pure_simt: bool) -> None:
@@ -63,7 +63,7 @@ def _bad_call(spaces: Spaces, caller: Space, callee: str, location: Location | N
     return Diagnostic("language-rule", message, location, hint=_CALLERS[space])
 
 
-def _host_breaches(spaces: Spaces) -> Iterator[Diagnostic]:
+def _host_breaches(spaces: Spaces, compiled_for_host: bool) -> Iterator[Diagnostic]:
     frontier: list[tuple[str, Location | None]] = [
         (name, None)
         for name in spaces.module.functions
@@ -80,7 +80,10 @@ def _host_breaches(spaces: Spaces) -> Iterator[Diagnostic]:
         for callee, line in spaces.calls(name):
             if spaces.is_device_only(callee):
                 yield _bad_call(spaces, Space.HOST, callee, spaces.debug.location_of(line) or called_at)
-            elif spaces.of(callee) is None and callee not in visited:
+            # What a function of both sides calls may depend on __NPU_ARCH__.
+            elif callee not in visited and (
+                not spaces.of(callee) or (compiled_for_host and spaces.has(callee, "host"))
+            ):
                 visited.add(callee)
                 frontier.append((callee, spaces.debug.location_of(line) or called_at))
 

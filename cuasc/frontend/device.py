@@ -34,7 +34,7 @@ class DeviceBuild:
         self.spaces = Spaces(raw, DebugInfo(raw, files))
         check_signatures(self.spaces)
         check_device_code(self.spaces, options.enable_simt)
-        check_host_code(self.spaces)
+        check_host_code(self.spaces, compiled_for_host=False)
         names = self.spaces.defined_in(Space.KERNEL, *VECTOR_FUNCTIONS)
         self.signatures = {name: self._signature(name) for name in names}
         self.declarations = {name: raw.functions[name].header for name in names}

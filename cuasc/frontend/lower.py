@@ -22,6 +22,7 @@ from cuasc.ir.nodes import POINTER, REGISTER, RETURN, Const, Function, Operand, 
 # Instructions that stand in for what cannot run. They are errors only if they survive simplification.
 UNSUPPORTED, RECURSION = "error.unsupported", "error.recursion"
 _TARGET = re.compile(r'label (%"[^"]*"|%[-\w.$]+)')
+_STANDARD_THROW = re.compile(r"@_ZSt\d+__throw_")
 _PRIVATE_ALIGNMENT = 16
 
 Values = list[Operand]
@@ -198,10 +199,10 @@ class FunctionLowering:
         type = cursor.type()
         if cursor.accept(",") and cursor.peek() != "align":
             raise Untranslatable("an array whose length is not a constant")
-        offset = self.function.private_bytes
+        offset = align_up(self.function.private_bytes, cursor.alignment())
         if type.holds_registers:
             self.register_offsets += [offset + at for at, leaf in type.leaves if leaf.scalar == REGISTER]
-        self.function.private_bytes += align_up(type.size, _PRIVATE_ALIGNMENT)
+        self.function.private_bytes = offset + align_up(type.size, _PRIVATE_ALIGNMENT)
         return [self.builder.with_number("add", self.builder.value("input.private_start", POINTER), offset)]
 
     def _load(self, cursor: Cursor) -> Values:
@@ -239,6 +240,11 @@ class FunctionLowering:
         if callee in self.module.functions and ENTRY not in callee:
             self.builder.effect(RECURSION, Text(readable(callee)))
             return _zeros(result)
+        if _STANDARD_THROW.match(callee):
+            self.builder.effect("debug.fail", Text(f"the C++ library throws an exception here ({readable(callee)})"))
+            return []
+        if callee.startswith("@llvm.stacksave"):
+            return _zeros(result)  # the array that it makes room for is refused
         cursor.accept("(")
         operands = [cursor.typed() for _ in cursor.until(")")]
         return self.calls.lower(callee, result, [Argument(o.type, self._evaluate(o), o.alignment) for o in operands])

@@ -12,7 +12,7 @@ from cuasc.frontend.llvm_module import GLOBAL_NAME, LlvmModule
 from cuasc.frontend.static_data import readable
 
 _CALLEE = re.compile(rf"(?:\S+ = )?(?:\w*tail )?(?:call|invoke) [^@]*?({GLOBAL_NAME.pattern}|%[\w.]+)\(")
-_STATIC_FUNCTION = re.compile(r"@_ZL\d")
+_STATIC_FUNCTION = re.compile(r"@_ZL(\d+)")
 
 
 class Space(Enum):
@@ -76,7 +76,8 @@ class Spaces:
         function = self.module.functions.get(name)
         if function is None or re.search(r"\b(linkonce_odr|weak_odr|available_externally)\b", function.header):
             return True
-        if not _STATIC_FUNCTION.match(name) or "<" in self.display_name(name):
+        static = _STATIC_FUNCTION.match(name)
+        if not static or name[static.end() + int(static[1]) :].startswith("I"):  # which starts template arguments
             return " internal " in function.header
         group = re.findall(r" #\d+ ", function.header)
         attributes = [line for line in self.module.trailer if group and line.startswith(f"attributes{group[0]}")]

@@ -50,6 +50,8 @@ class StaticData:
         if name not in self._addresses:
             if name not in self._module.globals:
                 raise Untranslatable("a function pointer")
+            if name.startswith("@_ZTV"):
+                raise Untranslatable("a class with virtual functions")
             cursor, words, type = _declared_type(self._module, name)
             if "external" in words:
                 raise Untranslatable(f"the variable {readable(name)}, which this file does not define,")

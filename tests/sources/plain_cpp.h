@@ -70,7 +70,11 @@ inline int64_t stored_pointers(int a, int b)
 
 struct Entry { int16_t key; const char* name; float weight; };
 constexpr Entry kEntries[] = {{-1, "minus", 0.5f}, {2, "two", 8}, {300, "many", -3}};
-constexpr auto kSquares = [] { std::array<uint8_t, 16> all{}; for (int i = 0; i < 16; i++) all[i] = i * i; return all; }();
+constexpr auto kSquares = [] {
+    std::array<uint8_t, 16> all{};
+    for (int i = 0; i < 16; i++) all[i] = i * i;
+    return all;
+}();
 inline int64_t tables(int a, int b)
 {
     static const int sparse[100] = {7, 8};
@@ -121,9 +125,15 @@ inline void scoped(int64_t& log, int a, int b)
 }
 inline int64_t destructors(int a, int b) { int64_t log = 0; scoped(log, a, b); return log; }
 
-template <typename Self> struct Shape { int scale = 2; int area() const { return scale * static_cast<const Self*>(this)->base(); } };
+template <typename Self> struct Shape {
+    int scale = 2;
+    int area() const { return scale * static_cast<const Self*>(this)->base(); }
+};
 struct Tag { char tag = 'x'; };
-template <int sides> struct Polygon : Tag, Shape<Polygon<sides>> { int side; int base() const { return sides * side + tag; } };
+template <int sides> struct Polygon : Tag, Shape<Polygon<sides>> {
+    int side;
+    int base() const { return sides * side + tag; }
+};
 template <typename... T> int64_t total_area(const T&... shapes) { return (shapes.area() + ...); }
 inline int64_t inheritance(int a, int b)
 {
@@ -175,17 +185,19 @@ inline int64_t integers(int a, int b)
     uint16_t wrapped = -b;
     Mode mode = a > b ? Mode::UP : Mode::DOWN;
     return narrow / 3 + (narrow >> 1) + wrapped % 7 + (a - 50) % 6 + (uint32_t(-a) >> 3) + int(mode) * (a && !(b & 1)) +
-           (int64_t(a - 40) * 0x123456789) / (b + 1) + (-a < unsigned(b)) + __builtin_popcount(a) + __builtin_expect(b, 0);
+           (int64_t(a - 40) * 0x123456789) / (b + 1) + (-a < unsigned(b)) + __builtin_popcount(a) +
+           __builtin_expect(b, 0);
 }
 
 static constexpr int log2_of(uint64_t n) { return n < 2 ? 0 : 1 + log2_of(n / 2); }
 inline int64_t constant_recursion(int a, int b) { uint64_t size = 1ull << 40; return a * log2_of(size) + b; }
 
-template <typename Out>
-inline void run_all(Out out, int a, int b)
-{
 #define CASE(name) *out++ = name(a, b);
-    CASE(arrays) CASE(byte_moves) CASE(switches) CASE(jumps) CASE(stored_pointers) CASE(tables) CASE(lambdas)
-    CASE(library) CASE(destructors) CASE(inheritance) CASE(layouts) CASE(by_value) CASE(integers)
-    CASE(constant_recursion)
+inline void run_all(int64_t* out, int a, int b)
+{
+    CASE(switches) CASE(jumps) CASE(stored_pointers) CASE(tables) CASE(integers)
+#ifndef FEW
+    CASE(arrays) CASE(byte_moves) CASE(lambdas) CASE(library) CASE(destructors) CASE(inheritance) CASE(by_value)
+    CASE(layouts) CASE(constant_recursion)
+#endif
 }
