@@ -1,15 +1,19 @@
 """The instructions of the scalar unit and of SIMD functions, each one function over all the cores that issue it."""
 
-from cuasc.ops import copies, debug, reg_arithmetic, reg_arrays, reg_masks, reg_memory, tensors
-from cuasc.ops.declare import INSTRUCTIONS, Instruction, Pipe, instruction
-
-__all__ = ["INSTRUCTIONS", "Instruction", "Pipe", "instruction"]
-_FAMILIES = (
+# Importing a family declares its instructions.
+from cuasc.ops import (  # noqa: F401
     copies,
     debug,
     reg_arithmetic,
     reg_arrays,
+    reg_casts,
+    reg_indexed,
     reg_masks,
     reg_memory,
+    reg_rearrange,
+    reg_reductions,
     tensors,
-)  # importing one declares its instructions
+)
+from cuasc.ops.declare import INSTRUCTIONS, Instruction, Pipe, instruction
+
+__all__ = ["INSTRUCTIONS", "Instruction", "Pipe", "instruction"]

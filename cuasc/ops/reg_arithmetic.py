@@ -2,24 +2,63 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from cuasc.chips import VECTOR_BYTES
+from cuasc.numerics.conversion import convert
 from cuasc.numerics.elementwise import evaluate
-from cuasc.numerics.types import DTYPES, Array, Value, bits_dtype, reinterpret, unsigned_type
+from cuasc.numerics.rounding import FORMATS
+from cuasc.numerics.types import DTYPES, Array, Value, size_of
 from cuasc.ops.declare import Context, instruction
-from cuasc.ops.reg_masks import active_lanes, is_full
+from cuasc.ops.reg_lanes import active_lanes, as_register, is_full, numbers, repeated, resized, words
+
+# Of real and imaginary parts in float64, where no product of two float32 overflows or is rounded.
+_COMPLEX: dict[str, Callable[..., tuple[Array, Array]]] = {
+    "mul": lambda xp, a, b, c, d: (a * c - b * d, a * d + b * c),
+    "div": lambda xp, a, b, c, d: ((a * c + b * d) / (c * c + d * d), (b * c - a * d) / (c * c + d * d)),
+    "abs": lambda xp, a, b: (xp.sqrt(a * a + b * b), xp.zeros_like(a)),
+}
 
 
-def words(register: Array, width: int) -> Array:
-    return register.view(DTYPES[unsigned_type(width)])
+def _lanes(cx: Context, type: str, operands: tuple[Value, ...]) -> list[Value]:
+    return [operand.view(DTYPES[type]) if operand.ndim == 2 else cx.column(operand) for operand in operands]
 
 
 @instruction("reg.compute")
 def compute(cx: Context, operation: str, type: str, *operands: Value) -> Array:
-    dtype = DTYPES[type]
-    lanes = (operand.view(dtype) if operand.ndim == 2 else cx.column(operand) for operand in operands)
-    return evaluate(cx.xp, operation, dtype, *lanes).view(np.uint8)
+    return evaluate(cx.xp, operation, DTYPES[type], *_lanes(cx, type, operands)).view(np.uint8)
+
+
+def _without_subnormals(cx: Context, type: str, register: Array) -> Array:
+    bits = words(register, size_of(type))
+    sign = 1 << (8 * bits.itemsize - 1)
+    exponent = bits & bits.dtype.type(sign - (1 << FORMATS[DTYPES[type]].mantissa))
+    if cx.xp is np and exponent.all():
+        return register
+    return cx.xp.where(exponent == 0, bits & bits.dtype.type(sign), bits).view(np.uint8)
+
+
+@instruction("reg.compute_flushing")
+def compute_flushing(cx: Context, operation: str, type: str, *registers: Array) -> Array:
+    operands = (_without_subnormals(cx, type, register) for register in registers)
+    return _without_subnormals(cx, type, compute(cx, operation, type, *operands))
+
+
+@instruction("reg.compute_complex")
+def compute_complex(cx: Context, operation: str, type: str, *registers: Array) -> Array:
+    if operation not in _COMPLEX:
+        return compute(cx, operation, type, *registers)
+    exact = [convert(cx.xp, lanes, DTYPES["float64"]) for lanes in _lanes(cx, type, registers)]
+    parts = _COMPLEX[operation](cx.xp, *(lanes[:, start::2] for lanes in exact for start in (0, 1)))
+    return as_register(cx, convert(cx.xp, cx.xp.stack(parts, axis=2), DTYPES[type]))
+
+
+@instruction("reg.compare")
+def compare(cx: Context, relation: str, type: str, mask: Array, *operands: Value) -> Array:
+    width, holds = size_of(type), evaluate(cx.xp, relation, DTYPES["bool"], *_lanes(cx, type, operands))
+    return resized(holds if is_full(cx, mask, width) else holds & active_lanes(mask, width), width).view(np.uint8)
 
 
 @instruction("reg.select")
@@ -37,8 +76,18 @@ def zero_inactive(cx: Context, width: int, mask: Array, register: Array) -> Arra
 
 
 @instruction("reg.fill")
-def fill(cx: Context, value: Value) -> Array:
-    bits = reinterpret(value, bits_dtype(value.dtype))  # CuPy would turn a float's -0 into +0
+def fill(cx: Context, bits: Value) -> Array:
     register = cx.xp.empty((np.size(bits), VECTOR_BYTES // bits.dtype.itemsize), bits.dtype)
     register[...] = cx.column(bits)
     return register.view(np.uint8)
+
+
+@instruction("reg.fill_from_first")
+def fill_from_first(cx: Context, width: int, register: Array) -> Array:
+    return repeated(cx, register[:, :width], width)
+
+
+@instruction("reg.lane_numbers")
+def lane_numbers(cx: Context, type: str, part: int) -> Array:
+    count = VECTOR_BYTES // size_of(type)
+    return cx.constant(numbers, count, part * count, type).view(np.uint8)

@@ -1,0 +1,43 @@
+// The modes that the register API and the tensor API share.
+#pragma once
+
+namespace AscendC {
+
+enum class RoundMode {
+    UNKNOWN = -1,
+    CAST_NONE,
+    CAST_RINT,
+    CAST_FLOOR,
+    CAST_CEIL,
+    CAST_ROUND,
+    CAST_TRUNC,
+    CAST_ODD,
+    CAST_HYBRID,
+};
+
+enum class CMPMODE : uint8_t { LT, GT, GE, EQ, NE, LE };
+
+}  // namespace AscendC
+
+namespace cuasc {
+
+// As numerics/rounding.py has it.
+template <AscendC::RoundMode mode>
+constexpr Text rounding_name()
+{
+    static_assert(mode != AscendC::RoundMode::CAST_HYBRID, "[unsupported-api] cuasc does not implement CAST_HYBRID");
+    constexpr const char* names[] = {"rint", "rint", "rint", "floor", "ceil", "round", "trunc", "odd", ""};
+    constexpr const char* name = names[static_cast<int>(mode) + 1];
+    return {name};
+}
+
+// As numerics/elementwise.py has it.
+template <AscendC::CMPMODE mode>
+constexpr Text relation_name()
+{
+    constexpr const char* names[] = {"lt", "gt", "ge", "eq", "ne", "le"};
+    constexpr const char* name = names[static_cast<int>(mode)];
+    return {name};
+}
+
+}  // namespace cuasc
