@@ -99,9 +99,9 @@ class CupyBackend(Backend):
     def synchronize(self) -> None:
         self.xp.cuda.get_current_stream().synchronize()
 
-    def launch(self, kernel: Any, blocks: int, threads: int, *arguments: Any) -> None:
+    def launch(self, kernel: Any, blocks: int, threads: int, *arguments: Any, shared: int = 0) -> None:
         self.mark()
-        kernel((blocks,), (threads,), arguments)
+        kernel((blocks,), (threads,), arguments, shared_mem=shared)
         self.mark()
 
     @contextlib.contextmanager
@@ -126,5 +126,8 @@ class CupyBackend(Backend):
             with tempfile.NamedTemporaryFile(prefix=key[:16], suffix=".cubin") as file:
                 file.write(cubin)
                 file.flush()
-                self._kernels[source, name] = self.xp.RawModule(path=file.name).get_function(name)
+                kernel = self._kernels[source, name] = self.xp.RawModule(path=file.name).get_function(name)
+            kernel.max_dynamic_shared_size_bytes = (
+                self.properties()["sharedMemPerBlockOptin"] - kernel.shared_size_bytes
+            )
         return self._kernels[source, name]

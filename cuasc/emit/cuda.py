@@ -195,7 +195,7 @@ class FunctionPrinter:
         if address in self.parameters and address.type == POINTER:
             return f"c.region_of({self.parameters[address]})"
         if address == self.plan.inputs.get("private_start"):
-            return "c.private_region()"
+            return "c.private_hint()"
         sources: list[Operand] = [step.copies[address] for step in self.plan.steps if address in step.copies]
         if (instr := self.definitions.get(address)) and instr.op in ("add", "sub", "select"):
             sources = list(instr.args)

@@ -6,7 +6,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) cuasc_kernel(const __grid_
     __shared__ Meeting meeting;
     uint64_t& unfinished = launch.status[2 + blockIdx.x];
     if (launch.resuming && !unfinished) return;
-    if (threadIdx.x < 32) enter_core(launch, core, call, meeting);
+    if (threadIdx.x < 32) enter_core(launch, core, call, meeting, nullptr);
     __syncthreads();
 
     uint32_t meetings = 0;

@@ -12,7 +12,7 @@ struct Launch {
     const Region* regions;  // in order of address
     uint64_t region_count;
     const uint64_t* cores;  // for each CUDA block: its UB's address, its block index, and its arguments
-    uint64_t ub_bytes, static_ub_bytes, allocatable_ub_bytes, declared_ub_bytes;
+    uint64_t ub_bytes, near_ub_bytes, static_ub_bytes, allocatable_ub_bytes, declared_ub_bytes;
     uint8_t *private_memory, *frames, *pipes, *tasks;
     uint64_t* status;  // the number of words logged, whether the clock was read, and whether each block is unfinished
     uint32_t* reported;  // two for each site
@@ -23,28 +23,39 @@ struct Launch {
     uint64_t resuming, slice, cycle;
 };
 
+// The whole 8-byte words of a region. For an aligned address, one comparison tells whether it lies inside.
+struct alignas(16) Hint {
+    uint64_t start, readable, writable, shift;  // adding `shift` gives the real address
+};
+
+INLINE Hint hint_of(const Region& region) {
+    const uint64_t skip = -region.start % 8, size = region.readable < skip ? 0 : (region.readable - skip) / 8 * 8;
+    return {region.start + skip, size, region.writable ? size : 0, uint64_t(region.data) - region.start};
+}
+
 // The arguments of a running function.
 struct Call {
     uint64_t arguments[ARGUMENTS + 1];
-    Region regions[ARGUMENTS + 1];  // the one that each argument points into
+    Hint hints[ARGUMENTS + 1];  // the region that each argument points into
     uint32_t threads[3], function;
 };
 
 struct Core {
-    Region ub;
+    Region near_ub, far_ub;  // UB begins in shared memory, as far as the kernel has declared it
+    Hint ub_hint;
     uint32_t block;
     int64_t began;  // the GPU's clock when this launch reached the block
 };
 
-INLINE Region find_region(const Launch& launch, const Region& ub, uint64_t address) {
-    if (address - ub.start < ub.readable) return ub;
+INLINE Region find_region(const Launch& launch, const Core& core, uint64_t address) {
+    if (address - UB_START < launch.ub_bytes) return address < core.far_ub.start ? core.near_ub : core.far_ub;
     uint32_t low = 0, high = launch.region_count;
     while (high - low > 1) {
         const uint32_t middle = (low + high) / 2;
         if (launch.regions[middle].start <= address) low = middle;
         else high = middle;
     }
-    return high ? launch.regions[low] : ub;
+    return high ? launch.regions[low] : core.far_ub;
 }
 
 INLINE bool holds(uint64_t start, uint64_t size, uint64_t address, uint64_t bytes) {
@@ -88,8 +99,9 @@ struct Context {
         return launch.cycle + minimum(elapsed(), launch.slice);
     }
 
-    INLINE const Region& region_of(int argument) const { return call.regions[argument]; }
-    INLINE const Region& ub_region() const { return core.ub; }
+    INLINE const Hint& region_of(int argument) const { return call.hints[argument]; }
+    INLINE const Hint& ub_region() const { return core.ub_hint; }
+    INLINE Hint private_hint() const { return hint_of(private_region()); }
     INLINE Region private_region() const {
         return {PRIVATE_START, private_bytes, private_bytes, launch.private_memory + global_seat() * PRIVATE_BYTES};
     }
@@ -113,16 +125,14 @@ struct Context {
 
     // Where an emulated address really is.
     template <class T, bool Writes>
-    INLINE T* locate(const Region& likely, uint64_t address, uint32_t site) const {
-        if (address % sizeof(T) == 0) {
-            if (holds(likely.start, Writes ? likely.writable : likely.readable, address, sizeof(T))) {
-                return reinterpret_cast<T*>(likely.data + (address - likely.start));
-            }
-            const bool is_private = address - PRIVATE_START < private_bytes;
-            const Region found = is_private ? private_region() : find_region(launch, core.ub, address);
-            if (holds(found.start, Writes ? found.writable : found.readable, address, sizeof(T))) {
-                return reinterpret_cast<T*>(found.data + (address - found.start));
-            }
+    INLINE T* locate(const Hint& likely, uint64_t address, uint32_t site) const {
+        const bool is_aligned = address % sizeof(T) == 0;
+        if (__builtin_expect(is_aligned & (address - likely.start < (Writes ? likely.writable : likely.readable)), 1)) {
+            return reinterpret_cast<T*>(address + likely.shift);
+        }
+        const Region found = address - PRIVATE_START < private_bytes ? private_region() : find_region(launch, core, address);
+        if (is_aligned && holds(found.start, Writes ? found.writable : found.readable, address, sizeof(T))) {
+            return reinterpret_cast<T*>(found.data + (address - found.start));
         }
         report(true, site, address);
         return reinterpret_cast<T*>(launch.scratch + Writes);

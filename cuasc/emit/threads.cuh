@@ -28,7 +28,7 @@ INLINE Frame& saved_frame(const Context& c) {
 INLINE void bind_arguments(const Launch& launch, const Core& core, Call& call, const uint64_t* arguments) {
     for (uint32_t index = threadIdx.x % 32; index < ARGUMENTS; index += 32) {
         call.arguments[index] = arguments[index];
-        call.regions[index] = find_region(launch, core.ub, arguments[index]);
+        call.hints[index] = hint_of(find_region(launch, core, arguments[index]));
     }
 }
 
@@ -70,10 +70,14 @@ INLINE bool run_threads(const Launch& launch, const Core& core, const Call& call
 }
 
 // The first warp calls this, and the block must then meet.
-INLINE void enter_core(const Launch& launch, Core& core, Call& call, Meeting& meeting) {
+INLINE void enter_core(const Launch& launch, Core& core, Call& call, Meeting& meeting, void* near_ub) {
     const uint64_t* row = launch.cores + blockIdx.x * (2 + ARGUMENTS);
     if (threadIdx.x == 0) {
-        core = {{UB_START, launch.ub_bytes, launch.ub_bytes, reinterpret_cast<uint8_t*>(row[0])}, uint32_t(row[1]), clock64()};
+        const uint64_t near = launch.near_ub_bytes, far = launch.ub_bytes - near;
+        core.near_ub = {UB_START, near, near, static_cast<uint8_t*>(near_ub)};
+        core.far_ub = {UB_START + near, far, far, reinterpret_cast<uint8_t*>(row[0]) + near};
+        core.ub_hint = hint_of(near ? core.near_ub : core.far_ub);
+        core.block = row[1], core.began = clock64();
         meeting = {};
         for (uint32_t axis = 0; axis < 3; ++axis) call.threads[axis] = launch.threads[axis];
     }

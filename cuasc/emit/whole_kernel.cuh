@@ -31,6 +31,7 @@ cuasc_kernel(const __grid_constant__ Launch launch) {
     __shared__ Meeting meeting;
     __shared__ Pipes pipes;
     __shared__ uint32_t scalar_has_left;
+    extern __shared__ uint4 near_ub[];
     uint64_t& unfinished = launch.status[2 + blockIdx.x];
     if (launch.resuming && !unfinished) return;
 
@@ -39,7 +40,12 @@ cuasc_kernel(const __grid_constant__ Launch launch) {
     for (uint32_t at = threadIdx.x; at < PIPE_WORDS; at += blockDim.x) {
         reinterpret_cast<uint32_t*>(&pipes)[at] = launch.resuming ? saved_pipes[at] : 0;
     }
-    if (threadIdx.x < 32) enter_core(launch, core, kernel_call, meeting);
+    uint4* const saved_ub = reinterpret_cast<uint4*>(launch.cores[blockIdx.x * (2 + ARGUMENTS)]);
+    const uint32_t poison = *launch.scratch;
+    for (uint32_t at = threadIdx.x; at < launch.near_ub_bytes / 16; at += blockDim.x) {
+        near_ub[at] = launch.resuming ? saved_ub[at] : uint4{poison, poison, poison, poison};
+    }
+    if (threadIdx.x < 32) enter_core(launch, core, kernel_call, meeting, near_ub);
     if (threadIdx.x == 0) scalar_has_left = false;
     __syncthreads();
     int budget;
@@ -73,7 +79,9 @@ cuasc_kernel(const __grid_constant__ Launch launch) {
         }
     }
     __syncthreads();
-    for (uint32_t at = threadIdx.x; at < PIPE_WORDS && unfinished; at += blockDim.x) {
+    if (!unfinished) return;
+    for (uint32_t at = threadIdx.x; at < PIPE_WORDS; at += blockDim.x) {
         saved_pipes[at] = reinterpret_cast<uint32_t*>(&pipes)[at];
     }
+    for (uint32_t at = threadIdx.x; at < launch.near_ub_bytes / 16; at += blockDim.x) saved_ub[at] = near_ub[at];
 }

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cuasc.chips import BLOCK_BYTES, align_up
 from cuasc.emit.cuda import FunctionPrinter
 from cuasc.emit.cuda_kernel import CudaCode
 from cuasc.machine.memory import fill_with_poison, poison
@@ -22,8 +23,8 @@ PIPE_COUNT, EVENT_COUNT = 7, 8
 STATUS_HEAD = 2
 
 _FIELDS = """
-    regions region_count cores ub_bytes static_ub_bytes allocatable_ub_bytes declared_ub_bytes private_memory frames
-    pipes tasks status reported log log_capacity scratch threads blocks resuming slice cycle
+    regions region_count cores ub_bytes near_ub_bytes static_ub_bytes allocatable_ub_bytes declared_ub_bytes
+    private_memory frames pipes tasks status reported log log_capacity scratch threads blocks resuming slice cycle
 """
 _LAUNCH = np.dtype([(name, "u8", (3,) if name in ("threads", "blocks") else ()) for name in _FIELDS.split()])
 _PIPES = np.dtype(
@@ -36,13 +37,19 @@ _PIPES = np.dtype(
 
 
 class DeviceState:
-    def __init__(self, wave: Wave, code: CudaCode, cores: Array, arguments: Sequence[Value], threads: Shape) -> None:
+    def __init__(
+        self, wave: Wave, code: CudaCode, cores: Array, arguments: Sequence[Value], threads: Shape, shared_bytes: int
+    ) -> None:
         backend, launch, settings = wave.backend, wave.launch, code.settings
         self._seats, self._blocks = settings["SEATS"], len(cores)
         self._task = np.dtype([("kind", "u4"), ("site", "u4"), ("words", "u8", (settings.get("TASK_WORDS", 0),))])
         self._depth = settings.get("QUEUE_DEPTH", 0)
         prints = any(instr.op == "debug.printf" for _, instr in code.sites)
         self.log_capacity = PRINT_WORDS * prints + 2 * REPORT_WORDS * len(code.sites)
+
+        # A whole kernel keeps the UB that it has declared in shared memory, as far as that goes.
+        declared = align_up(launch.kernel.static_ub_bytes + launch.dynamic_ub_bytes, BLOCK_BYTES) if code.entry else 0
+        self.near_ub_bytes = min(declared, wave.ub.size, shared_bytes // BLOCK_BYTES * BLOCK_BYTES)
 
         table = np.zeros((len(cores), 2 + settings["ARGUMENTS"]), np.uint64)
         table[:, 0] = backend.address_of(wave.ub.data) + cores * wave.ub.pitch
@@ -70,6 +77,7 @@ class DeviceState:
         values = {name: backend.address_of(buffer) for name, buffer in self.buffers.items()} | {
             "region_count": len(self.buffers["regions"]) - 1,
             "ub_bytes": wave.ub.size,
+            "near_ub_bytes": self.near_ub_bytes,
             "static_ub_bytes": launch.kernel.static_ub_bytes,
             "allocatable_ub_bytes": launch.allocatable_ub_bytes,
             "declared_ub_bytes": launch.declared_ub_bytes,

@@ -41,7 +41,8 @@ class CudaRunner:
         assert isinstance(wave.backend, CupyBackend)
         self.wave, self.code, self.cores, self.shape = wave, code, cores, shape
         self._backend, self._kernel = wave.backend, wave.backend.raw_kernel(code.source, KERNEL_NAME)
-        self._state = DeviceState(wave, code, cores, arguments, shape)
+        shared_bytes = self._kernel.max_dynamic_shared_size_bytes
+        self._state = DeviceState(wave, code, cores, arguments, shape, shared_bytes)
         self._unfinished = np.ones(len(cores), bool)
 
     def advance(self) -> bool:
@@ -49,7 +50,9 @@ class CudaRunner:
         # While the watchdog compares states, a warp stops after a fixed amount of work, not of time.
         slice = 0 if wave.is_watched else SHARED_SLICE if wave.is_polling() and not self.code.entry else SOLE_SLICE
         state.argument["slice"], state.argument["cycle"] = slice, wave.launch.cycle
-        self._backend.launch(self._kernel, len(self.cores), self.code.block_threads, state.argument)
+        self._backend.launch(
+            self._kernel, len(self.cores), self.code.block_threads, state.argument, shared=state.near_ub_bytes
+        )
         state.argument["resuming"] = 1
         status = state.buffers["status"].get()
         logged, read_clock = status[:STATUS_HEAD].tolist()

@@ -8,10 +8,10 @@ import numpy as _np
 
 from cupy import cuda
 from cupy._array import _counts, _device_function, _download, _ufunc, _unwrap, _upload, _wrap, ndarray
-from cupy._raw import RawModule
+from cupy._raw import RawKernel, RawModule
 
 __version__ = "14.0.0+standin"
-__all__ = ["RawModule", "_counts", "cuda", "ndarray"]
+__all__ = ["RawKernel", "RawModule", "_counts", "cuda", "ndarray"]
 
 _UFUNCS = """
     abs absolute add arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and bitwise_count bitwise_or

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import itertools
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -26,6 +27,7 @@ def _shared_library(arguments, text=None):
 
 
 def _build_for_host(source, kernels):
+    source = re.sub(r"extern __shared__ (\w+) (\w+)\[\]", r"static \1 \2[228 * 1024 / sizeof(\1)]", source)
     entries = "".join(f"\nSTANDIN_ENTRY({name})" for name in kernels)
     flags = ["-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-gnu-unique", "-fvisibility=hidden"]
     return _shared_library([*flags, "-include", _FOLDER / "cuda_on_host.h", "-x", "c++", "-"], source + entries)
@@ -47,20 +49,27 @@ class RawModule:
         self._library = ctypes.CDLL(path)
 
     def get_function(self, name):
-        return functools.partial(_launch, getattr(self._library, f"standin_{name}"))
+        return RawKernel(getattr(self._library, f"standin_{name}"))
 
 
-def _launch(entry, grid, block, args):
-    if not all(isinstance(part, tuple) for part in (grid, block, args)):
-        raise TypeError("grid, block and args must be tuples")
-    (blocks,), (threads,) = grid, block
-    if blocks < 1 or not 1 <= threads <= 1024:
-        raise AssertionError(f"a launch of {blocks} blocks of {threads} threads")
-    _counts["launches"] += 1
-    values = [_argument(arg) for arg in args]
-    pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
-    if problem := _fibers().standin_launch(entry, pointers, blocks, threads, next(_seeds)):
-        raise AssertionError(problem.decode())
+class RawKernel:
+    shared_size_bytes = 4096
+    max_dynamic_shared_size_bytes = 44 * 1024
+
+    def __init__(self, entry):
+        self._entry = entry
+
+    def __call__(self, grid, block, args, *, shared_mem=0):
+        if not all(isinstance(part, tuple) for part in (grid, block, args)):
+            raise TypeError("grid, block and args must be tuples")
+        (blocks,), (threads,) = grid, block
+        if blocks < 1 or not 1 <= threads <= 1024 or shared_mem > self.max_dynamic_shared_size_bytes:
+            raise AssertionError(f"a launch of {blocks} blocks of {threads} threads, with {shared_mem} shared bytes")
+        _counts["launches"] += 1
+        values = [_argument(arg) for arg in args]
+        pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
+        if problem := _fibers().standin_launch(self._entry, pointers, blocks, threads, next(_seeds)):
+            raise AssertionError(problem.decode())
 
 
 def _argument(value):

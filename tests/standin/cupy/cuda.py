@@ -54,4 +54,4 @@ class MemoryPointer:
 class runtime:
     @staticmethod
     def getDeviceProperties(device):
-        return {"name": b"no GPU: the test stand-in", "multiProcessorCount": 4, "maxThreadsPerMultiProcessor": 2048}
+        return {"name": b"no GPU: the test stand-in", "multiProcessorCount": 4, "sharedMemPerBlockOptin": 99 * 1024}
