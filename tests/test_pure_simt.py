@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_points_here, build
+from support import HERE, assert_points_here, build, refused
 
 import cuasc
 
@@ -36,3 +36,8 @@ def test_the_launch_bound_applies(block):
     with pytest.raises(cuasc.KernelFault) as caught:
         build(SOURCE, enable_simt=True).mirror[1, block, 256](None, {"scale": 1, "shift": 0})
     assert_points_here(caught.value, "launch-limit", SOURCE)
+
+
+def test_the_launch_form_names_the_missing_option():
+    source = f"__global__ void k() {{}}\nvoid host() {{ k<<<1, 32, 0, nullptr>>>(); }}  {HERE}"
+    assert "needs --enable-simt" in refused(source, "language-rule")

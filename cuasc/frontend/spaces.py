@@ -38,10 +38,13 @@ class Spaces:
         self.module = module
         self.debug = debug
         self.qualifiers = module.annotations()
+        self._spaces = {
+            name: space for space in reversed(Space) for name in self.qualifiers if self.has(name, space.value)
+        }
 
     def of(self, name: str) -> Space | None:
         """None for a function with no qualifier."""
-        return next((space for space in Space if space.value in self.qualifiers.get(name, ())), None)
+        return self._spaces.get(name)
 
     def defined_in(self, *spaces: Space) -> list[str]:
         return [name for name in self.module.functions if self.of(name) in spaces]

@@ -41,6 +41,11 @@ inline void launch(Place place, Extent blocks, DynamicBytes bytes = 0, void* str
 {
     send_launch(place, blocks, 0, bytes.count, stream);
 }
+template <typename Stream>
+void launch(Place, Extent, Extent, DynamicBytes, Stream)
+{
+    static_assert(!sizeof(Stream), "[language-rule] <<<grid, block, bytes, stream>>> needs --enable-simt");
+}
 #endif
 
 }  // namespace cuasc
