@@ -146,6 +146,7 @@ for slot in range(4):
     CASES += [cast(small, wide, slot), cast(wide, small, **options), cast("half", "int4b_t", slot, "FLOOR", True)]
 CASES += [
     cast("int4b_t", "bfloat16_t", 2, merging=True),
+    cast("bfloat16_t", "fp4x2_e2m1_t", 3, merging=True),
     cast("fp8_e8m0_t", "bfloat16_t", 1, values=lambda rng, _: rng.randint(1, 255)),
     cast("bfloat16_t", "fp8_e8m0_t", 1, "FLOOR", values=lambda rng, _: 2.0 ** rng.uniform(-100, 100)),
     cast("int32_t", "int64_t" + PAIR),

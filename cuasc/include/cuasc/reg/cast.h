@@ -73,12 +73,22 @@ struct Conversion {
     template <MaskMergeMode mode>
     static void into(Handle& dst, Handle value, Handle mask)
     {
-        Handle result = apply(is_4_bit<To> ? zero_inactive(mask_width, mask, value) : value);
-        if constexpr (mode == MaskMergeMode::MERGING && to < from) {  // the other narrow lanes keep their values
-            result = select(narrow, fill(Unsigned<wide>(uint64_t{1} << 8 * narrow * slot)), result, dst);
+        constexpr bool merges = mode == MaskMergeMode::MERGING;
+        if constexpr (is_4_bit<To>) {  // a mask cannot tell the halves of a byte apart, so it acts on the source
+            Handle result = apply(zero_inactive(mask_width, mask, value));
+            if constexpr (merges) {
+                using Place = Conversion<int4b_t, int16_t, layout, SatMode::NO_SAT, rounding>;
+                const Handle written = Place::apply(zero_inactive(mask_width, mask, fill(int16_t{-1})));
+                const Handle kept = compute<uint8_t>("and", dst, compute<uint8_t>("xor", written, uint8_t{0xFF}));
+                result = compute<uint8_t>("or", result, kept);
+            }
+            dst = result;
+        } else if constexpr (merges && to < from) {  // the other narrow lanes keep their values
+            const Handle in_slot = fill(Unsigned<wide>(uint64_t{1} << 8 * narrow * slot));
+            put<mode>(dst, wide, mask, select(narrow, in_slot, apply(value), dst));
+        } else {
+            put<mode>(dst, mask_width, mask, apply(value));
         }
-        if constexpr (is_4_bit<To> && mode != MaskMergeMode::MERGING) dst = result;
-        else put<mode>(dst, is_4_bit<To> ? wide : mask_width, mask, result);
     }
 };
 

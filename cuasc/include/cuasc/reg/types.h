@@ -24,11 +24,10 @@ struct RegTrait {
 };
 inline constexpr RegTrait RegTraitNumOne{1}, RegTraitNumTwo{2};
 
-template <typename T, const RegTrait& regTrait = RegTraitNumOne>
+template <typename T, const RegTrait& trait = RegTraitNumOne>
 struct RegTensor {
     using ActualT = T;
     static constexpr int REG_NUM = 1;
-    static constexpr RegTrait trait = regTrait;
     cuasc::Handle handle;
 };
 
@@ -39,7 +38,6 @@ struct RegTensor<T, RegTraitNumTwo> {
                   "[language-rule] RegTraitNumTwo is only for 64-bit types and complex32");
     using ActualT = T;
     static constexpr int REG_NUM = 2;
-    static constexpr RegTrait trait = RegTraitNumTwo;
     RegTensor<cuasc::Unsigned<sizeof(T) / 2>> reg[2];
 };
 
