@@ -18,7 +18,7 @@ class Access:
     """One load, store or atomic in the source. Its address is `base + index * scale`."""
 
     def __init__(self, instr: Instr) -> None:
-        _, _, scale, *values = (arg for arg in instr.args if not isinstance(arg, Text))
+        _, index, scale, *values = (arg for arg in instr.args if not isinstance(arg, Text))
         assert isinstance(scale, Const)
         self.scale = scale.bits
         self.dtype = DTYPES[(instr.result or values[0]).type]
@@ -26,10 +26,12 @@ class Access:
         self._shift = self.size.bit_length() - 1
         self._request = Request(self.size, self.size, instr.op != "load", instr.location)
         self._run_request = self._request._replace(size=self.size * WARP_SIZE)
+        self._last_run = np.iinfo(index.type).max - WARP_SIZE
+        self._wide_scale = np.uint64(self.scale)
         self._operation = instr.args[0].text if isinstance(instr.args[0], Text) else ""
 
     def _address(self, base: Value, index: Value | None) -> Value:
-        return base if index is None else base + index.astype(np.uint64) * np.uint64(self.scale)
+        return base if index is None else base + index.astype(np.uint64) * self._wide_scale
 
     def _find(self, group: Group, base: Value, index: Value | None) -> tuple[Region, Value] | None:
         """The region, and each lane's position among its elements."""
@@ -111,7 +113,7 @@ class Access:
 
     def _find_runs(self, group: Lanes, base: Value, index: Value) -> tuple[Region, Array] | None:
         """Where each warp's 32 consecutive elements start, if the warps are whole and no index wraps."""
-        if not isinstance(group, Warps) or int(index.max()) > np.iinfo(index.dtype).max - WARP_SIZE:
+        if not isinstance(group, Warps) or (np.maximum.reduce(index, None) if index.ndim else index) > self._last_run:
             return None
         found = resolve(group, self._address(base, index), self._run_request)
         if found is None or found[0].space is Space.PRIVATE:

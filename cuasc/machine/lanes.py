@@ -6,8 +6,9 @@ together, nothing is gathered or scattered. A variable that is the same for all 
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,21 @@ LANE_BITS = np.uint32(1) << np.arange(WARP_SIZE, dtype=np.uint32)
 _LANE_SHIFT = WARP_SIZE.bit_length() - 1
 
 Outcome: TypeAlias = "int | tuple[tuple[Group, int], tuple[Group, int]]"
+
+
+if TYPE_CHECKING or sys.version_info >= (3, 12):
+    from functools import cached_property
+else:
+
+    class cached_property:
+        """The standard one takes a lock before Python 3.12, which costs more than most of these values do."""
+
+        def __init__(self, compute: Callable[[Any], Any]) -> None:
+            self._compute, self._name = compute, compute.__name__
+
+        def __get__(self, group: Any, owner: type) -> Any:
+            value = group.__dict__[self._name] = self._compute(group)
+            return value
 
 
 def pack_lanes(flags: Array) -> Array:
@@ -439,11 +455,17 @@ def merge(groups: list[Group], live: frozenset[int]) -> Group:
         bits[group.rows] |= group.bits if isinstance(group, Lanes) else ALL_LANES
     rows = bits.nonzero()[0]
     merged = lanes_of(frame, rows, bits[rows]) if frame.shape else Cores(frame, rows)
-    for number, value in first.items():
-        if not value.ndim and number in live and all(_same_scalar(value, other.get(number)) for other in others):
-            merged[number] = merged._stored[number] = value
+    scalars = {number: value for number, value in first.items() if not value.ndim and number in live}
+    for other in others:
+        scalars = {
+            number: value
+            for number, value in scalars.items()
+            if other.get(number) is value or _equal(value, other.get(number))
+        }
+    merged.update(scalars)
+    merged._stored.update(scalars)
     return merged
 
 
-def _same_scalar(value: Value, other: Value | None) -> bool:
-    return other is value or (other is not None and not other.ndim and other.tobytes() == value.tobytes())
+def _equal(scalar: Value, other: Value | None) -> bool:
+    return other is not None and not other.ndim and other.tobytes() == scalar.tobytes()

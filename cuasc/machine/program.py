@@ -7,7 +7,7 @@ from typing import Any
 
 from cuasc.diagnostics import CompileError, Diagnostic
 from cuasc.emit.counted import counted_loops
-from cuasc.emit.plan import Loop
+from cuasc.emit.plan import Loop, Pace
 from cuasc.emit.python import Site, emit_python
 from cuasc.ir.nodes import MEMORY_OPS, Function, Unit
 from cuasc.machine import control
@@ -35,6 +35,14 @@ class Program:
                 self.steps[header] = FusedLoop(loop, self.steps[header], self.steps[loop.body]).enter
         self.live = [frozenset(var.number for var in step.live_in) for step in code.plan.steps]
         self.loops: dict[int, Loop] = code.plan.loops
+        plan_steps = code.plan.steps
+        self.writes = [any(instr.op in ("store", "atomic") for instr in step.body) for step in plan_steps]
+        self.waiting_exits = {
+            at: loop
+            for loop in self.loops.values()
+            for at in range(loop.header, loop.latch)
+            if loop.pace is Pace.WAITING and max(plan_steps[at].targets) > loop.latch
+        }
         self.headers = frozenset(loop.header for loop in self.loops.values())
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 LOOP_BUDGET = 256  # backward jumps in one turn
 MAX_POLLS = 8  # of one loop in one sweep
+STRAGGLER_RATIO = 2  # a loop is left behind once this many times as many warps wait beyond it
 _FREE = 1 << 30
 _AT_BARRIER = -1
 
@@ -66,6 +67,7 @@ class ArrayRunner:
         # For each warp, the earliest step at which it has lanes that this sweep has passed by.
         self._left_at = np.full(frame.row_count, _FREE)
         self._polls: dict[int, int] = {}
+        self._thinning: Loop | None = None  # a waiting loop that some lanes have just left
         self._budget = 0
 
     def _by_row(self, value: Value) -> Value:
@@ -109,15 +111,26 @@ class ArrayRunner:
 
     def _sweep(self) -> None:
         self._polls.clear()
-        position = 0
-        while (position := self._next(position)) < _FREE:
-            if (group := self._take(position)) is None:
-                position += 1
-            else:
-                position = self._run(group, position)
+        position, self._thinning = 0, None
+        while (start := self._next(position)) < _FREE:
+            if (group := self._take(start)) is None:
+                position = start + 1
+                continue
+            queue, position = self._thinning, self._run(group, start)
+            # Warps that take turns, as for a lock, leave a waiting loop one by one. Once the leavers have written,
+            # the next may be free to go, and what follows is far cheaper for all of them at once.
+            if queue is not None and queue is self._thinning and start > queue.latch and self.program.writes[start]:
+                self._thinning = None
+                parked = sum(len(other.rows) for other in self.waiting.get(queue.header, ()))
+                if 2 * parked >= len(group.rows) and self._budget > 0:
+                    position = queue.header
 
     def _next(self, position: int) -> int:
-        return min((at for at in self.waiting if at >= position), default=_FREE)
+        nearest = _FREE
+        for at in self.waiting:
+            if position <= at < nearest:
+                nearest = at
+        return nearest
 
     def _take(self, position: int) -> Group | None:
         """The lanes at this step whose warps have none at an earlier one."""
@@ -125,7 +138,7 @@ class ArrayRunner:
         group = merge(self.waiting.pop(position), live)
         if self.frame.shape is None:
             return group
-        if self.at_barrier or min(self.waiting, default=_FREE) < position:
+        if self.at_barrier or self._next(0) < position:
             held = self._left_at[group.rows] < position
             if count := np.count_nonzero(held):
                 if count == len(held):
@@ -150,6 +163,7 @@ class ArrayRunner:
             elif outcome.__class__ is tuple:
                 for part, target in outcome:
                     self._place(part, target)
+                self._thinning = self.program.waiting_exits.get(position, self._thinning)
             elif position < outcome < others:
                 position = outcome
                 continue
@@ -181,8 +195,13 @@ class ArrayRunner:
         polls = self._polls[loop.latch] = self._polls.get(loop.latch, 0) + 1
         if polls > MAX_POLLS or (crowded and not self.frame.shape):
             return False
-        beyond = sum(len(other.rows) for at, groups in self.waiting.items() if at > loop.latch for other in groups)
-        return 2 * len(group.rows) >= beyond
+        # The group's own warps may have lanes beyond the loop too, but those cannot go on.
+        beyond = np.zeros(self.frame.row_count, bool)
+        for at, groups in self.waiting.items():
+            for other in groups if at > loop.latch else ():
+                beyond[other.rows] = True
+        beyond[group.rows] = False
+        return bool(STRAGGLER_RATIO * len(group.rows) >= np.count_nonzero(beyond))
 
     def _release_barriers(self) -> bool:
         """A core's barrier opens when each of its warps has arrived or ended."""
