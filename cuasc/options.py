@@ -22,6 +22,7 @@ class BuildOptions:
     defines: tuple[str, ...] = ()  # NAME or NAME=VALUE
     include_dirs: tuple[Path, ...] = ()
     enable_simt: bool = False
+    preamble: str = ""  # generated C++ that comes before the source, such as an operator's tiling struct
 
     def __post_init__(self) -> None:
         for define in self.defines:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -54,10 +54,25 @@ def build_program(sources: Sequence[Source], options: BuildOptions, cache: Cache
     return Program(cache.get_or_build(digest("program", *objects), link), {unit.name: unit.module for unit in units})
 
 
+def build_plain_object(source: Source, options: BuildOptions, cache: Cache) -> bytes:
+    """Compile ordinary C++. Afterwards `source.files` has the files that the object's line table names."""
+
+    def build() -> _Unit:
+        from cuasc.frontend.passes import plain_object
+
+        return _Unit("", Module({}, b"", source.files), plain_object(_toolchain(), source, options))
+
+    return _cached(source, options, cache, "plain", build).host_object or b""
+
+
 def _unit(source: Source, options: BuildOptions, cache: Cache, position: int | None) -> _Unit:
+    return _cached(source, options, cache, position, lambda: _compile(source, options, position))
+
+
+def _cached(source: Source, options: BuildOptions, cache: Cache, role: object, build: Callable[[], _Unit]) -> _Unit:
     """Which headers a file includes is known only once it has been compiled, so that list is cached as well."""
-    settings = (options.chip.arch, options.defines, len(options.include_dirs), options.enable_simt)
-    key = digest("unit", source.name, source.number, source.content, settings, position)
+    settings = (options.chip.arch, options.defines, len(options.include_dirs), options.enable_simt, options.preamble)
+    key = digest("unit", source.name, source.number, source.content, settings, role)
     if listing := cache.get(key):
         names: list[FileName] = pickle.loads(listing)
         if stored := cache.get(digest(key, names, *source.dependencies(names))):
@@ -67,7 +82,7 @@ def _unit(source: Source, options: BuildOptions, cache: Cache, position: int | N
                 vars(unit.module.files[alias]).update(vars(source.files[alias]))
             return unit
     started = time.time()
-    unit = _compile(source, options, position)
+    unit = build()
     names = sorted(source.names.values())
     dependencies = source.dependencies(names)
     if not source.has_changed_since(started):  # or else the compiler may have read another text

@@ -24,6 +24,11 @@ _DEVICE = (
     "-Werror=array-bounds",  # SROA would silently erase a store past the end of a local array
 )
 _HOST = ("-O2", "-gline-tables-only", "-gdwarf-4")
+_PLAIN = (
+    *("-c", "-fPIC", "-fdebug-compilation-dir=.", "-gline-tables-only", "-gdwarf-4"),
+    # Such files are written for g++, which lets these pass.
+    *("-fno-strict-return", "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal", "-Wno-register"),
+)
 _SYSTEM_FOLDERS = ("/usr/include", "/usr/lib", "/usr/local/include")
 
 
@@ -36,10 +41,19 @@ def host_ir(toolchain: Toolchain, source: Source, options: BuildOptions) -> str:
     return _compile(toolchain, source, options, (), _HOST)
 
 
+def plain_object(toolchain: Toolchain, source: Source, options: BuildOptions) -> bytes:
+    """A file of ordinary C++, which has nothing of Ascend C built in."""
+    stream = TokenStream(_preprocess(toolchain, source, options, ()), source)
+    done = toolchain.clang([*_PLAIN, "-x", "c++"], stream.render())
+    if done.returncode:
+        raise explain(done.stderr, source.files.get)
+    return done.stdout
+
+
 def _compile(
     toolchain: Toolchain, source: Source, options: BuildOptions, macros: tuple[str, ...], flags: tuple[str, ...]
 ) -> str:
-    stream = TokenStream(_preprocess(toolchain, source, options, macros), source)
+    stream = TokenStream(_preprocess(toolchain, source, options, (*macros, "-include", "cuasc/prelude.h")), source)
     breaches = token_rules.breaches(stream, options.enable_simt)
     rewrite(stream, options.chip.arch)
     done = toolchain.clang([*_RAW_IR, *flags, "-x", "c++"], stream.render())
@@ -55,9 +69,10 @@ def _preprocess(toolchain: Toolchain, source: Source, options: BuildOptions, mac
     arguments += ["-DCUASC_PURE_SIMT"] * options.enable_simt
     for folder in options.include_dirs:
         arguments += ["-I", str(folder.absolute()), f"-fmacro-prefix-map={folder.absolute()}/="]
-    arguments += ["-isystem", str(INCLUDE_DIR), "-include", "cuasc/prelude.h", "-x", "c++"]
+    arguments += ["-isystem", str(INCLUDE_DIR), "-x", "c++"]
     name = "".join(f"\\{byte:03o}" if byte < 32 or byte in b'"\\' else chr(byte) for byte in os.fsencode(source.name))
-    text = f'#line 1 "{name}"\n'.encode("latin-1") + source.content.removeprefix(b"\xef\xbb\xbf")
+    start = f'#line 1 "<preamble>"\n{options.preamble}\n'.encode() if options.preamble else b""
+    text = start + f'#line 1 "{name}"\n'.encode("latin-1") + source.content.removeprefix(b"\xef\xbb\xbf")
     done = toolchain.clang(arguments, text, cwd=source.roots[0])
 
     def find_file(spelled: str) -> SourceFile | None:

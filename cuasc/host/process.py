@@ -7,11 +7,12 @@ import os
 import signal
 import socket
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cuasc.backend import Backend
-from cuasc.diagnostics import KernelFault, SetupError
+from cuasc.chips import Chip
+from cuasc.diagnostics import KernelFault, SetupError, SourceFile
 from cuasc.frontend.build import Program
 from cuasc.host import crashes
 from cuasc.host.connection import Connection, Disconnected
@@ -33,7 +34,7 @@ def run_program(
     program: Program, argv: Sequence[str], backend: Backend, environment: Environment, deadline: Deadline
 ) -> int:
     """Returns the program's exit status."""
-    with _started(program.executable, argv) as child:
+    with started(program.executable, argv, environment.chip) as child:
         link = Connection(child.channel, child.process.pid, deadline)
         runtime = Runtime(program, backend, environment, link, deadline)
         try:
@@ -43,19 +44,19 @@ def run_program(
         except KernelFault:
             link.has_spoken(within=GRACE)
             raise
-        status = _exit_status(child, program, deadline)
+        status = exit_status(child, program.files, deadline)
         if status == 0:
             runtime.finish()
         return status
 
 
-def _exit_status(child: _Child, program: Program, deadline: Deadline) -> int:
+def exit_status(child: _Child, files: Mapping[str, SourceFile], deadline: Deadline) -> int:
     try:
         status = child.process.wait(deadline.remaining())
     except subprocess.TimeoutExpired:
         raise deadline.fault() from None
     with contextlib.suppress(BlockingIOError):
-        raise crashes.explain(os.read(child.crash_pipe, 4096), child.executable, program.files)
+        raise crashes.explain(os.read(child.crash_pipe, 4096), child.executable, files)
     if status == -signal.SIGINT:
         raise KeyboardInterrupt
     if status == -signal.SIGPIPE:  # whoever read its output has had enough
@@ -66,7 +67,7 @@ def _exit_status(child: _Child, program: Program, deadline: Deadline) -> int:
 
 
 @contextlib.contextmanager
-def _started(image: bytes, argv: Sequence[str]) -> Iterator[_Child]:
+def started(image: bytes, argv: Sequence[str], chip: Chip) -> Iterator[_Child]:
     with contextlib.ExitStack() as cleanup:
 
         def owned(descriptor: int) -> int:
@@ -81,7 +82,12 @@ def _started(image: bytes, argv: Sequence[str]) -> Iterator[_Child]:
                 argv,
                 executable=f"/proc/self/fd/{executable}",
                 pass_fds=(executable, theirs.fileno(), report_to),
-                env={**os.environ, "CUASC_SOCKET": str(theirs.fileno()), "CUASC_CRASH_PIPE": str(report_to)},
+                env={
+                    **os.environ,
+                    "CUASC_SOCKET": str(theirs.fileno()),
+                    "CUASC_CRASH_PIPE": str(report_to),
+                    "CUASC_PLATFORM": _platform(chip),
+                },
             )
         except OSError as error:
             raise SetupError(f"cannot start the host program: {error.strerror}") from None
@@ -89,6 +95,11 @@ def _started(image: bytes, argv: Sequence[str]) -> Iterator[_Child]:
         cleanup.callback(process.kill)
         theirs.close()
         yield _Child(process, ours, reports, executable)
+
+
+def _platform(chip: Chip) -> str:
+    """What `tiling/platform/platform_ascendc.h` reads."""
+    return f"{chip.arch} {chip.cube_cores} {chip.vector_cores} {chip.usable_ub_bytes()} {chip.l2_bytes}"
 
 
 def _in_memory(image: bytes) -> int:
