@@ -15,6 +15,7 @@ from cuasc.ir.nodes import Const, Function, Instr, Kernel, Text, Unit
 KERNEL_NAME = "cuasc_kernel"
 MAX_CUDA_THREADS = 1024
 _QUEUE_DEPTH = 256
+_MOST_INLINED_SITES = 80
 _COPY_WORDS, _CALL_WORDS = 10, 4  # of a queued task; a call's arguments follow
 _THREADS_PER_PROCESSOR = 1088  # at this many, a thread still has 56 registers; copies need more
 
@@ -93,6 +94,7 @@ def _assemble(
         "ARGUMENTS": max(len(printer.function.params) for printer in printers),
         "PRIVATE_BYTES": max(printer.function.private_bytes for printer in printers),
         "FRAME_BYTES": max(printer.frame.itemsize for printer in printers),
+        "MANY_SITES": len(listing.sites) > _MOST_INLINED_SITES,
         "PRIVATE_START": PRIVATE_START,
         "UB_START": UB_START,
         **extra,

@@ -126,15 +126,24 @@ struct Context {
     // Where an emulated address really is.
     template <class T, bool Writes>
     INLINE T* locate(const Hint& likely, uint64_t address, uint32_t site) const {
-        const bool is_aligned = address % sizeof(T) == 0;
-        if (__builtin_expect(is_aligned & (address - likely.start < (Writes ? likely.writable : likely.readable)), 1)) {
-            return reinterpret_cast<T*>(address + likely.shift);
-        }
+        const bool is_likely = address - likely.start < (Writes ? likely.writable : likely.readable);
+        if (__builtin_expect(is_likely & (address % sizeof(T) == 0), 1)) return reinterpret_cast<T*>(address + likely.shift);
+        if constexpr (MANY_SITES) return static_cast<T*>(search_elsewhere(*this, address, sizeof(T), Writes, site));
+        else return static_cast<T*>(search(address, sizeof(T), Writes, site));
+    }
+
+    INLINE void* search(uint64_t address, uint32_t size, bool writes, uint32_t site) const {
         const Region found = address - PRIVATE_START < private_bytes ? private_region() : find_region(launch, core, address);
-        if (is_aligned && holds(found.start, Writes ? found.writable : found.readable, address, sizeof(T))) {
-            return reinterpret_cast<T*>(found.data + (address - found.start));
+        if ((address & (size - 1)) == 0 && holds(found.start, writes ? found.writable : found.readable, address, size)) {
+            return found.data + (address - found.start);
         }
         report(true, site, address);
-        return reinterpret_cast<T*>(launch.scratch + Writes);
+        return launch.scratch + writes;
+    }
+
+    // A call costs registers, but a copy of the search at each of many sites would take minutes to compile.
+    __device__ __noinline__ static void* search_elsewhere(const Context c, uint64_t address, uint32_t size, bool writes,
+                                                          uint32_t site) {
+        return c.search(address, size, writes, site);
     }
 };
