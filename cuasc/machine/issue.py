@@ -134,7 +134,7 @@ class Queued(Task):
         if self.instruction.footprint is None:
             return False
         _, operands = choose(self.group, self.operands, self.group.positions_of(1 << core))
-        ranges = self.instruction.footprint(*(operand.item(0) for operand in operands))
+        ranges = self.instruction.footprint(*(each if isinstance(each, str) else each.item(0) for each in operands))
         return any(start < address + size and address < start + length for start, length in ranges)
 
 
