@@ -16,5 +16,7 @@
 #include "cuasc/reg/reduce.h"
 #include "cuasc/reg/unaligned.h"
 #include "cuasc/tensors.h"
+#include "cuasc/vector/arithmetic.h"
+#include "cuasc/vector/cast.h"
 #include "cuasc/vector_mask.h"
 #include "simt_api/asc_simt.h"

@@ -13,6 +13,7 @@ from cuasc.ops import (  # noqa: F401
     reg_rearrange,
     reg_reductions,
     tensors,
+    vector_arithmetic,
 )
 from cuasc.ops.declare import INSTRUCTIONS, Instruction, Pipe, instruction
 

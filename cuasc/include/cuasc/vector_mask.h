@@ -1,14 +1,33 @@
-// The mask special registers, MASK1:MASK0. They change in order with the vector pipe's other work.
+// The mask that calls with `isSetMask = false` use, and that a SIMD function reads with MoveMask.
 #pragma once
 
+namespace cuasc {
+
+// What the two words of a mask mean. See ops/vector_state.py.
+struct Form {
+    static constexpr uint64_t kAll = 0, kFirst = 1, kBits = 2, kCounter = 4, kCount = 8;
+};
+
+inline uint64_t setting(const char* name, uint64_t initial = 0)
+{
+    return op<uint64_t>("core.vector_setting", Text{name}, initial);
+}
+
+inline void set_setting(const char* name, uint64_t value) { op("core.set_vector_setting", Text{name}, value); }
+
+}  // namespace cuasc
+
 namespace AscendC {
+
+constexpr uint64_t MASK_PLACEHOLDER = 0;
 
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
 
 template <typename T, MaskMode mode = MaskMode::NORMAL>
 __aicore__ inline void SetVectorMask(uint64_t maskHigh, uint64_t maskLow)
 {
-    cuasc::op("core.set_vector_mask", maskHigh, maskLow);
+    cuasc::op("core.keep_mask", cuasc::Form::kBits, maskLow, maskHigh);
+    cuasc::op("core.set_vector_mask", maskHigh, maskLow);  // in order with SIMD functions, which run later
 }
 
 template <typename T, MaskMode mode = MaskMode::NORMAL>
@@ -19,9 +38,12 @@ __aicore__ inline void SetVectorMask(int32_t len)
         SetVectorMask<T, mode>(0, len);
     } else {
         SetVectorMask<T, mode>(ones(len - 64), ones(len));
+        if constexpr (sizeof(T) == 1) cuasc::op("core.keep_mask", cuasc::Form::kFirst, uint64_t(len), uint64_t{0});
     }
 }
 
 __aicore__ inline void ResetMask() { SetVectorMask<half>(UINT64_MAX, UINT64_MAX); }
+__aicore__ inline void SetMaskCount() { cuasc::set_setting("MASK_COUNTER", cuasc::Form::kCounter); }
+__aicore__ inline void SetMaskNorm() { cuasc::set_setting("MASK_COUNTER", 0); }
 
 }  // namespace AscendC
