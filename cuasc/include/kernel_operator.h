@@ -2,8 +2,10 @@
 #pragma once
 #include "cuasc/core.h"
 #include "cuasc/data_copy.h"
+#include "cuasc/data_copy_pad.h"
 #include "cuasc/debug.h"
 #include "cuasc/flags.h"
+#include "cuasc/queues.h"
 #include "cuasc/reg/arithmetic.h"
 #include "cuasc/reg/cast.h"
 #include "cuasc/reg/indexed.h"

@@ -26,11 +26,23 @@ def _flag(cx: Issue, source: int, target: int, id: int) -> Flag:
     return flags[key]
 
 
-def _members(cx: Issue, cores: int) -> Value:
+def members(cx: Issue, cores: int) -> Value:
     """Which of the issuing cores are among `cores`."""
     if cores in (0, cx.group.mask):
         return np.bool_(cores)
     return np.array([cores >> core & 1 for core in cx.group.cores.tolist()], bool)
+
+
+def for_each_core(cx: Issue, cores_by_value: dict[int, int], type: type[np.generic]) -> Value:
+    """Each core's value, as a scalar if they agree. A core that has none gets zero."""
+    if len(cores_by_value) == 1:
+        ((value, cores),) = cores_by_value.items()
+        if cores == cx.group.mask:
+            return type(value)
+    values = np.zeros(cx.group.shape, type)
+    for value, cores in cores_by_value.items():
+        values[cx.group.positions_of(cores)] = value
+    return values
 
 
 class _SetFlag(Task):
@@ -78,14 +90,14 @@ def wait_flag(cx: Issue, source: int, target: int, id: int) -> None:
 
 @instruction("core.take_flag")
 def take_flag(cx: Issue, source: int, target: int, id: int) -> Value:
-    return _members(cx, _flag(cx, source, target, id).take(cx.group.mask))
+    return members(cx, _flag(cx, source, target, id).take(cx.group.mask))
 
 
 @instruction("core.pipe_barrier")
 def pipe_barrier(cx: Issue, pipe: int) -> Value:
     """Whether the scalar unit may go on. One pipe's work runs in order here anyway."""
     cx.fault(np.bool_(pipe == Pipe.S), "language-rule", "a barrier on PIPE_S is a hardware error")
-    return _members(cx, cx.group.mask & ~cx.wave.busy()) if pipe == Pipe.ALL else np.True_
+    return members(cx, cx.group.mask & ~cx.wave.busy()) if pipe == Pipe.ALL else np.True_
 
 
 @instruction("core.settled")

@@ -11,7 +11,7 @@ from cuasc.diagnostics import Diagnostic, Location, Note
 from cuasc.machine.addressing import Request, resolve_each
 from cuasc.machine.lanes import Cores, Group
 from cuasc.machine.pipes import Task
-from cuasc.machine.rows import read_rows, write_rows
+from cuasc.machine.rows import combine_rows, read_rows, write_rows
 from cuasc.numerics.types import Array, ArrayModule, Value
 from cuasc.ops.declare import Instruction, Pipe, Space
 
@@ -44,16 +44,22 @@ class Issue:
     def write(self, address: Value, data: Array, space: Space, alignment: int = 1, mask: Array | None = None) -> None:
         write_rows(self.group, address, Request(data.shape[-1], alignment, True, self.location, space), data, mask)
 
+    def combine(self, address: Value, data: Array, operation: str, dtype: np.dtype[Any], cores: Array) -> None:
+        request = Request(data.shape[-1], dtype.itemsize, True, self.location, Space.GM)
+        combine_rows(self.group, cores, address, request, data, operation, dtype)
+
     def to_host(self, data: Array) -> Array:
         return self.wave.backend.to_host(data)
 
     def special(self, name: str, initial: int = 0) -> Value:
-        cores = self.group.cores.tolist()
-        return np.array([self.wave.specials.get((name, core), initial) for core in cores], np.uint64)
+        if name not in self.wave.specials:
+            return np.full(self.group.shape, initial, np.uint64)
+        words, is_set = self.wave.specials[name][:, self.group.cores]
+        return np.where(is_set, words, np.uint64(initial))
 
     def set_special(self, name: str, value: Value) -> None:
-        for core, (word,) in zip(self.group.cores.tolist(), self.each(value), strict=True):
-            self.wave.specials[name, core] = int(word)
+        words, is_set = self.wave.specials.setdefault(name, np.zeros((2, self.wave.core_count), np.uint64))
+        words[self.group.cores], is_set[self.group.cores] = value, True
 
     def read_string(self, address: int) -> bytes:
         everyone = np.full(self.group.shape, address, np.uint64)

@@ -28,6 +28,24 @@ class Task:
         return []
 
 
+class Marker(Task):
+    """A place in a pipe's queue. Its `cores` have not got there yet."""
+
+    def run(self, cores: int) -> int:
+        return cores
+
+
+class After(Task):
+    """Holds a pipe until another has got to a marker. What stops that other pipe is the one to report."""
+
+    def __init__(self, cores: int, location: Location | None, marker: Marker) -> None:
+        super().__init__(cores, location)
+        self.marker = marker
+
+    def run(self, cores: int) -> int:
+        return cores & ~self.marker.cores
+
+
 class PipeQueue:
     def __init__(self) -> None:
         self.tasks: list[Task] = []
@@ -39,6 +57,17 @@ class PipeQueue:
         if task.cores:
             self.tasks.append(task)
             self.busy |= task.cores
+
+    def mark(self, cores: int, location: Location | None) -> Marker | None:
+        """The end of the work issued so far, or None if that is done on all these cores."""
+        if not cores & self.busy:
+            return None
+        self.issue(marker := Marker(cores, location))
+        return marker
+
+    def hold(self, cores: int, location: Location | None, marker: Marker | None) -> None:
+        if marker and cores & marker.cores:
+            self.issue(After(cores & marker.cores, location, marker))
 
     def drain(self) -> bool:
         """Run what can run, and say whether anything ended."""

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from cuasc.machine.addressing import Request, owner_offsets, resolve, resolve_each
 from cuasc.machine.lanes import Cores
 from cuasc.machine.memory import Region, poison
+from cuasc.numerics.elementwise import evaluate
 from cuasc.numerics.types import Array, Value
 
 
@@ -68,6 +71,32 @@ def write_rows(group: Cores, address: Value, request: Request, rows: Array, mask
         return
     for part in resolve_each(group, address, request):
         _scatter(part.region, part.offsets, rows[backend.to_device(part.which)][:, : part.size], None)
+
+
+def combine_rows(
+    group: Cores, cores: Array, address: Value, request: Request, rows: Array, operation: str, dtype: np.dtype[Any]
+) -> None:
+    """Rows that overlap act one after another. Those that do not share an array operation."""
+    backend = group.frame.wave.backend
+    xp, address = backend.xp, _for_each_core(group, address)
+    rows = xp.broadcast_to(rows, (*address.shape, request.size))
+    if not cores.all():
+        group, address, rows = group.keep_rows(cores), address[cores], rows[backend.to_device(np.flatnonzero(cores))]
+    rows = rows.reshape(address.size, request.size)
+    for which, region, offsets, size in resolve_each(group, address, request):
+        size -= size % dtype.itemsize
+        order = np.argsort(offsets, kind="stable")
+        offsets, values = offsets[order], xp.ascontiguousarray(rows[backend.to_device(which[order])][:, :size])
+        layers = int((np.searchsorted(offsets, offsets + size) - np.arange(len(offsets))).max())
+        # Where all layers fall on the same bytes, memory is read and written once.
+        is_stack = layers and len(offsets) % layers == 0 and (offsets[::layers] == offsets[layers - 1 :: layers]).all()
+        for layer in range(layers):
+            if layer == 0 or not is_stack:
+                total = backend.gather_rows(region.data, offsets[layer::layers], size).view(dtype)
+            new = values.view(dtype)[layer::layers]
+            total = new if operation == "exchange" else evaluate(xp, operation, dtype, total, new)
+            if layer == layers - 1 or not is_stack:
+                backend.scatter_rows(region.data, offsets[layer::layers], xp.ascontiguousarray(total).view(np.uint8))
 
 
 def _write_masked(group: Cores, address: Array, request: Request, rows: Array, mask: Array) -> None:

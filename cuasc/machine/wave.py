@@ -10,8 +10,10 @@ import numpy as np
 
 from cuasc.diagnostics import Location, Note
 from cuasc.machine import vector_calls
+from cuasc.machine.buffers import Pools
 from cuasc.machine.lanes import Cores, cores_of
 from cuasc.machine.pipes import Flag, PipeQueue
+from cuasc.machine.queues import Queues
 from cuasc.machine.runner import Runner, Shape
 from cuasc.numerics.types import Array, Value
 
@@ -29,7 +31,9 @@ class Wave:
         self.pipes: dict[int, PipeQueue] = defaultdict(PipeQueue)
         self.flags: dict[tuple[int, int, int], Flag] = {}
         self.calls: dict[vector_calls.VectorCall, None] = {}  # those under way, in order
-        self.specials: dict[tuple[str, int], int] = {}  # by name and core
+        self.core_count = core_count
+        self.specials: dict[str, Array] = {}  # for each core, its word and whether that was ever set
+        self.pools, self.queues = Pools(core_count), Queues()
         self._rounds, self.is_watched = 0, False
         self._scalar: Runner | None = launch.start(
             self, launch.kernel.entry, np.arange(core_count), launch.arguments, None
@@ -75,7 +79,8 @@ class Wave:
     def fingerprint(self) -> Hashable:
         queues = tuple((task.number, task.cores) for pipe in self.pipes.values() for task in pipe.tasks)
         flags = tuple(tuple(flag.levels) for flag in self.flags.values())
-        return self.first_block, hash(queues), flags, tuple(runner.fingerprint() for runner in self.runners())
+        buffers = self.pools.fingerprint(), self.queues.fingerprint()
+        return self.first_block, hash(queues), flags, buffers, tuple(runner.fingerprint() for runner in self.runners())
 
     def waits(self) -> list[Note]:
         """Who stands where. What was issued first comes first, as the likeliest cause."""

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
+
 from cuasc.numerics.types import Array, ArrayModule, Value
 
 NO_LIMIT = 2**64 - 1
@@ -56,6 +58,9 @@ class Context(Protocol):
 
     def write(self, address: Value, data: Array, space: Space, alignment: int = 1, mask: Array | None = None) -> None:
         """`mask`, of `bool`, says which bytes of `data` to write. The others may lie anywhere."""
+
+    def combine(self, address: Value, data: Array, operation: str, dtype: np.dtype[Any], cores: Array) -> None:
+        """An atomic write to GM by the cores that `cores` marks. `operation` is element-wise, or "exchange"."""
 
     def to_host(self, data: Array) -> Array:
         """Data as a NumPy array, to compute addresses from. On a GPU this waits, so use it only for that."""

@@ -1,4 +1,4 @@
-"""The bounds that a LocalTensor brings along from its allocation."""
+"""The bounds and the tag that a LocalTensor brings along from its allocation."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ def check_limit(cx: Context, address: Value, size: Value, limit: Value, writing:
     if isinstance(limit, np.generic) and limit == NO_LIMIT:
         return
     end = address + np.uint64(1) * size
+    if not np.count_nonzero(end > limit):
+        return
     cx.fault(
         (end > limit) & (limit != 0),  # a tensor that was never set has no address either, which the access reports
         "out-of-bounds",
@@ -22,3 +24,13 @@ def check_limit(cx: Context, address: Value, size: Value, limit: Value, writing:
         hint="check the count and the offset against the size that was allocated",
         warn=not writing,
     )
+
+
+@instruction("core.set_user_tag")
+def set_user_tag(cx: Context, buffer: int, tag: Value) -> None:
+    cx.set_special(f"tag of {buffer}", tag)
+
+
+@instruction("core.user_tag")
+def user_tag(cx: Context, buffer: int) -> Value:
+    return cx.special(f"tag of {buffer}")

@@ -1,5 +1,20 @@
 // Views of GM and UB, and the bump allocator for UB.
 #pragma once
+#include "cuasc/shapes.h"
+
+namespace AscendC {
+
+enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
+enum class TPosition : int32_t {
+    GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, TSCM, C2PIPE2GM, MAX
+};
+using QuePosition = TPosition;
+using TTagType = int32_t;
+
+enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
+enum class CacheRwMode { READ = 1, WRITE, RW };
+
+}  // namespace AscendC
 
 namespace cuasc {
 
@@ -7,6 +22,21 @@ constexpr uint64_t kBlockBytes = 32;
 constexpr uint64_t kNoLimit = ~uint64_t{0};
 
 constexpr uint64_t round_up_to_block(uint64_t bytes) { return (bytes + kBlockBytes - 1) & ~(kBlockBytes - 1); }
+
+constexpr bool is_in_ub(AscendC::TPosition position)
+{
+    return position >= AscendC::TPosition::VECIN && position <= AscendC::TPosition::VECCALC;
+}
+
+// One allocation of UB in one word, laid out as machine/buffers.py has it.
+struct Buffer {
+    static constexpr uint64_t kFieldBits = 20, kField = (1 << kFieldBits) - 1, kPositionShift = 60;
+    uint64_t word = 0;
+
+    uint64_t offset() const { return word & kField; }
+    uint64_t bytes() const { return word >> kFieldBits & kField; }
+    int32_t position() const { return word >> kPositionShift; }
+};
 
 // Scalar access through a tensor waits for queued copies of the same bytes, as the real compiler arranges.
 template <typename T>
@@ -20,19 +50,25 @@ inline T& settled(uint64_t address)
 
 namespace AscendC {
 
-enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
-enum class TPosition : int32_t { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, TSCM, C2PIPE2GM, MAX };
-using QuePosition = TPosition;
+template <typename T>
+using PrimT = T;
 
 template <typename T>
-class GlobalTensor {
+class GlobalTensor : public cuasc::Shaped {
 public:
+    using PrimType = T;
+
     __aicore__ void SetGlobalBuffer(__gm__ T* buffer, uint64_t size = 0) { data_ = buffer, size_ = size; }
     __aicore__ const __gm__ T* GetPhyAddr() const { return data_; }
+    __aicore__ __gm__ T* GetPhyAddr(uint64_t offset) const { return data_ + offset; }
     __aicore__ uint64_t GetSize() const { return size_; }
     __aicore__ T GetValue(uint64_t index) const { return (*this)(index); }
     __aicore__ void SetValue(uint64_t index, T value) const { (*this)(index) = value; }
     __aicore__ T& operator()(uint64_t index) const { return cuasc::settled<T>(cuasc::operand(data_ + index)); }
+
+    // It changes only the speed on the chip.
+    template <CacheRwMode = CacheRwMode::RW>
+    __aicore__ void SetL2CacheHint(CacheMode) const {}
 
     __aicore__ GlobalTensor operator[](uint64_t offset) const
     {
@@ -41,32 +77,57 @@ public:
         return rest;
     }
 
+    template <typename U>
+    __aicore__ GlobalTensor<U> ReinterpretCast() const
+    {
+        GlobalTensor<U> other;
+        other.SetGlobalBuffer((__gm__ U*)data_, size_ * sizeof(T) / sizeof(U));
+        return other;
+    }
+
 private:
     __gm__ T* data_ = nullptr;
     uint64_t size_ = 0;
 };
 
 template <typename T>
-class LocalTensor {
+class LocalTensor : public cuasc::Shaped {
+    uint32_t size_ = 0;
+
 public:
-    // Not Ascend C: where the tensor starts, and where the allocation that it came from ends.
+    using PrimType = T;
+
+    // Not Ascend C: where the tensor starts, where the allocation that it came from ends, and that allocation.
     uint64_t cuasc_address = 0;
     uint64_t cuasc_limit = 0;
+    cuasc::Buffer cuasc_buffer;
 
     LocalTensor() = default;
-    __aicore__ LocalTensor(TPosition, uint32_t address, uint32_t count)
-        : cuasc_address(cuasc::op<uint64_t>("input.ub_start") + address), size_(count)
+    __aicore__ explicit LocalTensor(cuasc::Buffer buffer)
+        : size_(buffer.bytes() / sizeof(T)), cuasc_address(cuasc::op<uint64_t>("input.ub_start") + buffer.offset()),
+          cuasc_limit(cuasc_address + buffer.bytes()), cuasc_buffer(buffer) {}
+    __aicore__ LocalTensor(TPosition position, uint32_t address, uint32_t count)
+        : size_(count), cuasc_address(cuasc::op<uint64_t>("input.ub_start") + address)
     {
+        using cuasc::Buffer;
         const uint64_t bytes = cuasc::round_up_to_block(uint64_t{count} * sizeof(T));
         cuasc_limit = cuasc_address + bytes;
+        cuasc_buffer = {address | bytes << Buffer::kFieldBits | uint64_t(position) << Buffer::kPositionShift};
         cuasc::op("core.allocate", uint64_t{address}, bytes);
     }
 
-    __aicore__ uint64_t GetPhyAddr() const { return cuasc_address; }
+    __aicore__ uint64_t GetPhyAddr(uint32_t offset = 0) const { return cuasc_address + uint64_t{offset} * sizeof(T); }
+    __aicore__ int32_t GetPosition() const { return cuasc_buffer.position(); }
     __aicore__ uint32_t GetSize() const { return size_; }
     __aicore__ uint32_t GetLength() const { return size_ * sizeof(T); }
+    __aicore__ void SetSize(uint32_t count) { size_ = count; }
+    __aicore__ void SetBufferLen(uint32_t bytes) { size_ = bytes / sizeof(T); }
     __aicore__ T GetValue(uint32_t index) const { return element(index, false); }
     __aicore__ T& operator()(uint32_t index) const { return element(index, false); }
+
+    // The tag belongs to the buffer, so it comes through a queue with it.
+    __aicore__ void SetUserTag(TTagType tag) const { cuasc::op("core.set_user_tag", cuasc_buffer.word, uint32_t(tag)); }
+    __aicore__ TTagType GetUserTag() const { return cuasc::op<uint64_t>("core.user_tag", cuasc_buffer.word); }
 
     template <typename U>
     __aicore__ void SetValue(uint32_t index, U value) const
@@ -77,9 +138,15 @@ public:
     __aicore__ LocalTensor operator[](uint32_t offset) const
     {
         LocalTensor rest = *this;
-        rest.cuasc_address += uint64_t{offset} * sizeof(T);
+        rest.cuasc_address = GetPhyAddr(offset);
         rest.size_ -= offset;
         return rest;
+    }
+
+    template <typename U>
+    __aicore__ void SetAddrWithOffset(const LocalTensor<U>& source, uint32_t offset)
+    {
+        *this = source[offset].template ReinterpretCast<T>();
     }
 
     template <typename U>
@@ -88,22 +155,18 @@ public:
         LocalTensor<U> other;
         other.cuasc_address = cuasc_address;
         other.cuasc_limit = cuasc_limit;
-        other.size_ = size_ * sizeof(T) / sizeof(U);
+        other.cuasc_buffer = cuasc_buffer;
+        other.SetBufferLen(GetLength());
         return other;
     }
 
 private:
-    template <typename>
-    friend class LocalTensor;
-
     __aicore__ T& element(uint32_t index, bool writing) const
     {
-        const uint64_t address = cuasc_address + uint64_t{index} * sizeof(T);
+        const uint64_t address = GetPhyAddr(index);
         cuasc::op("core.check_limit", address, sizeof(T), cuasc_limit, writing);
         return cuasc::settled<T>(address);
     }
-
-    uint32_t size_ = 0;
 };
 
 template <Hardware hardware = Hardware::UB>
