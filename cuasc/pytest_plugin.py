@@ -1,0 +1,76 @@
+"""Fixtures that run a test's kernels on the chosen backends. Every pytest run loads this, so it imports little."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import cuasc
+from cuasc.diagnostics import CuascError, SetupError
+
+_BOTH = ("numpy", "cupy")
+_CHOICES = ("auto", *_BOTH, "both")
+_PACKAGE = Path(__file__).parent
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("cuasc").addoption(
+        "--cuasc-backend",
+        choices=_CHOICES,
+        help="where Ascend C kernels run; auto, the default unless CUASC_BACKEND is set, takes a GPU if one works",
+    )
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "cuasc_backend" not in metafunc.fixturenames or metafunc.config.getoption("cuasc_backend") != "both":
+        return
+    marks = metafunc.definition.iter_markers("parametrize")
+    if not any("cuasc_backend" in (mark.args[0] if mark.args else mark.kwargs["argnames"]) for mark in marks):
+        metafunc.parametrize("cuasc_backend", _BOTH, indirect=True, scope="session")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """A diagnostic points at the kernel's line, and the emulator's own stack adds nothing to that."""
+    failure = call.excinfo
+    if failure and isinstance(failure.value, CuascError) and not item.config.getoption("fulltrace"):
+        failure.traceback = failure.traceback.filter(lambda entry: _PACKAGE not in Path(str(entry.path)).parents)
+        failure.value.__cause__ = None
+    return (yield)
+
+
+@pytest.fixture(scope="session")
+def cuasc_backend(request: pytest.FixtureRequest) -> str:
+    """The backend that this test runs on: "numpy" or "cupy"."""
+    from cuasc.backend import select_backend
+    from cuasc.cache import Cache
+    from cuasc.diagnostics import notify
+
+    one_of_several = getattr(request, "param", None)
+    try:
+        return select_backend(one_of_several or request.config.getoption("cuasc_backend"), Cache(notify), notify).name
+    except SetupError as problem:
+        if one_of_several:
+            pytest.skip(str(problem))
+        pytest.fail(str(problem), pytrace=False)
+
+
+@pytest.fixture(scope="module")
+def cuasc_compile(request: pytest.FixtureRequest, cuasc_backend: str) -> Callable[..., Any]:
+    """`cuasc.compile` on this test's backend. Relative paths start at the test's folder."""
+    return _bound(cuasc.compile, request.path.parent, cuasc_backend)
+
+
+def _bound(load: Callable[..., Any], folder: Path, backend: str) -> Callable[..., Any]:
+    def bound(*paths: str | os.PathLike[str], include_dirs: Any = None, **options: Any) -> Any:
+        folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs or ()
+        options = {"backend": backend, "include_dirs": [folder / path for path in folders], **options}
+        return load(*(folder / path for path in paths), **options)
+
+    return bound
