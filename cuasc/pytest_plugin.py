@@ -40,7 +40,11 @@ def pytest_runtest_makereport(
     """A diagnostic points at the kernel's line, and the emulator's own stack adds nothing to that."""
     failure = call.excinfo
     if failure and isinstance(failure.value, CuascError) and not item.config.getoption("fulltrace"):
-        failure.traceback = failure.traceback.filter(lambda entry: _PACKAGE not in Path(str(entry.path)).parents)
+        last = failure.tb
+        while last.tb_next and _PACKAGE not in Path(last.tb_next.tb_frame.f_code.co_filename).parents:
+            last = last.tb_next
+        last.tb_next = None
+        failure.traceback = type(failure.traceback)(failure.tb)
         failure.value.__cause__ = None
     return (yield)
 
