@@ -5,6 +5,7 @@
 #include "cuasc/data_copy_pad.h"
 #include "cuasc/debug.h"
 #include "cuasc/flags.h"
+#include "cuasc/library/all.h"
 #include "cuasc/queues.h"
 #include "cuasc/reg/arithmetic.h"
 #include "cuasc/reg/cast.h"

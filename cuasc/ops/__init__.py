@@ -4,6 +4,8 @@
 from cuasc.ops import (  # noqa: F401
     copies,
     debug,
+    library_maths,
+    library_shaped,
     reg_arithmetic,
     reg_arrays,
     reg_casts,
@@ -12,6 +14,7 @@ from cuasc.ops import (  # noqa: F401
     reg_memory,
     reg_rearrange,
     reg_reductions,
+    sorting,
     tensors,
     vector_arithmetic,
 )

@@ -1,0 +1,64 @@
+// What the calls of the tensor library share. Each is one instruction of ops/library_*.py or ops/sorting.py.
+// None needs scratch space, so a temporary buffer is accepted and left alone.
+#pragma once
+#include "cuasc/vector/issue.h"
+
+namespace cuasc::library {
+
+template <typename T>
+using Local = const AscendC::LocalTensor<T>&;
+using Scratch = Local<uint8_t>;
+
+// Moves each of the first `left` operands to the back, a tensor as its type, its address and its limit.
+template <int left, typename First, typename... Rest>
+inline void spread(const char* name, const First& first, const Rest&... rest);
+
+template <int left, typename T, typename... Rest>
+inline void spread(const char* name, Local<T> first, const Rest&... rest)
+{
+    spread<left - 1>(name, rest..., type_name<T>(), first.cuasc_address, first.cuasc_limit);
+}
+
+template <int left, typename First, typename... Rest>
+inline void spread(const char* name, const First& first, const Rest&... rest)
+{
+    if constexpr (left == 0) {
+        op(name, first, rest...);
+    } else {
+        spread<left - 1>(name, rest..., first);
+    }
+}
+
+template <typename... Operands>
+inline void issue(const char* name, const Operands&... operands)
+{
+    spread<sizeof...(Operands)>(name, operands...);
+}
+
+// The library is built of vector instructions, and leaves normal mode and a full mask behind.
+template <typename... Operands>
+inline void call(const char* name, const Operands&... operands)
+{
+    issue(name, operands...);
+    op("core.forget_mask");
+}
+
+template <typename T, typename... Others>
+constexpr void require_float_or()
+{
+    static_assert(is_one_of<T, half, float, Others...>, "[unsupported-api] this call does not take this element type");
+}
+
+template <typename T>
+constexpr void require_3510()
+{
+    static_assert(!(kIsA2 && sizeof(T)), "[language-rule] this form needs dav-3510");
+}
+
+template <typename T>
+constexpr uint32_t padded_to_blocks(uint32_t count)
+{
+    return round_up_to_block(uint64_t{count} * sizeof(T)) / sizeof(T);
+}
+
+}  // namespace cuasc::library

@@ -1,0 +1,144 @@
+// The element-wise functions of the tensor library.
+#pragma once
+#include "cuasc/library/call.h"
+
+namespace cuasc::library {
+
+template <typename T>
+inline void unary(Text name, Local<T> dst, Local<T> src, uint32_t count)
+{
+    require_float_or<T>();
+    call("library.unary", name, count, dst, src);
+}
+
+template <typename T>
+inline void binary(Text name, Local<T> dst, Local<T> a, Local<T> b, uint32_t count)
+{
+    call("library.binary", name, count, dst, a, b);
+}
+
+template <typename T>
+inline void binary(Text name, Local<T> dst, Local<T> a, T b, uint32_t count)
+{
+    call("library.with_scalar", name, count, dst, a, b, false);
+}
+
+template <typename T>
+inline void binary(Text name, Local<T> dst, T a, Local<T> b, uint32_t count)
+{
+    call("library.with_scalar", name, count, dst, b, a, true);
+}
+
+}  // namespace cuasc::library
+
+namespace AscendC {
+
+// These choose among the chip's approximations. cuasc computes each function one way.
+enum class SinAlgo { POLYNOMIAL_APPROXIMATION, RADIAN_REDUCTION };
+enum class CosAlgo { POLYNOMIAL_APPROXIMATION, RADIAN_REDUCTION };
+enum class AtanAlgo { TAYLOR_EXPANSION, POLYNOMIAL_APPROXIMATION };
+enum class PowerAlgo { INTRINSIC, DOUBLE_FLOAT_TECH };
+struct SinConfig { SinAlgo algo{}; };
+struct CosConfig { CosAlgo algo{}; };
+struct AtanConfig { AtanAlgo algo{}; };
+struct PowerConfig { PowerAlgo algo{}; };
+inline constexpr SinConfig defaultSinConfig;
+inline constexpr CosConfig defaultCosConfig;
+inline constexpr AtanConfig defaultAtanConfig;
+inline constexpr PowerConfig defaultPowerConfig;
+
+#define CUASC_PLAIN (bool isReuseSource = false)
+#define CUASC_CONFIGURED(Name) (bool isReuseSource = false, const Name##Config& config = default##Name##Config)
+
+// Name(dst, operands..., [scratch], [count]). Without a count, the call takes all of `whole`.
+#define CUASC_OVERLOADS(Name, options, operands, whole, ...)                                                                 \
+    template <typename T, CUASC_BARE options>                                                                                \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, CUASC_BARE operands, uint32_t count) { __VA_ARGS__; }             \
+    template <typename T, CUASC_BARE options>                                                                                \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, CUASC_BARE operands, const LocalTensor<uint8_t>&, uint32_t count) \
+    {                                                                                                                        \
+        __VA_ARGS__;                                                                                                         \
+    }                                                                                                                        \
+    template <typename T, CUASC_BARE options>                                                                                \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, CUASC_BARE operands, const LocalTensor<uint8_t>& = {})            \
+    {                                                                                                                        \
+        const uint32_t count = whole.GetSize();                                                                              \
+        __VA_ARGS__;                                                                                                         \
+    }
+
+#define CUASC_UNARY_WITH(Name, name, options) \
+    CUASC_OVERLOADS(Name, options, (const LocalTensor<T>& src), src, cuasc::library::unary({name}, dst, src, count))
+#define CUASC_UNARY(Name, name) CUASC_UNARY_WITH(Name, name, CUASC_PLAIN)
+
+CUASC_UNARY_WITH(Sin, "sin", CUASC_CONFIGURED(Sin))
+CUASC_UNARY_WITH(Cos, "cos", CUASC_CONFIGURED(Cos))
+CUASC_UNARY_WITH(Atan, "atan", CUASC_CONFIGURED(Atan))
+CUASC_UNARY_WITH(Gelu, "gelu", (bool highPrecision = false, bool highPerformance = false))
+CUASC_UNARY(Tan, "tan")
+CUASC_UNARY(Asin, "asin")
+CUASC_UNARY(Acos, "acos")
+CUASC_UNARY(Sinh, "sinh")
+CUASC_UNARY(Cosh, "cosh")
+CUASC_UNARY(Tanh, "tanh")
+CUASC_UNARY(Asinh, "asinh")
+CUASC_UNARY(Acosh, "acosh")
+CUASC_UNARY(Atanh, "atanh")
+CUASC_UNARY(Erf, "erf")
+CUASC_UNARY(Erfc, "erfc")
+CUASC_UNARY(Sigmoid, "sigmoid")
+CUASC_UNARY(Silu, "silu")
+CUASC_UNARY(Log, "log")
+CUASC_UNARY(Log2, "log2")
+CUASC_UNARY(Log10, "log10")
+CUASC_UNARY(Sign, "sign")
+CUASC_UNARY(Ceil, "ceil")
+CUASC_UNARY(Floor, "floor")
+CUASC_UNARY(Round, "rint")
+CUASC_UNARY(Trunc, "trunc")
+CUASC_UNARY(Frac, "frac")
+
+#define CUASC_POWER(operands, whole)                                                                                 \
+    CUASC_OVERLOADS(Power, CUASC_CONFIGURED(Power), operands, whole, cuasc::library::require_float_or<T, int32_t>(); \
+                cuasc::library::binary<T>({"pow"}, dst, a, b, count))
+
+CUASC_POWER((const LocalTensor<T>& a, const LocalTensor<T>& b), a)
+CUASC_POWER((const LocalTensor<T>& a, cuasc::Exactly<T> b), a)
+CUASC_POWER((cuasc::Exactly<T> a, const LocalTensor<T>& b), b)
+
+CUASC_OVERLOADS(Fmod, CUASC_PLAIN, (const LocalTensor<T>& a, const LocalTensor<T>& b), a, cuasc::library::require_float_or<T>();
+            cuasc::library::binary<T>({"fmod"}, dst, a, b, count))
+
+CUASC_OVERLOADS(Xor, CUASC_PLAIN, (const LocalTensor<T>& a, const LocalTensor<T>& b), a,
+            static_assert(cuasc::is_one_of<T, int16_t, uint16_t>, "[unsupported-api] Xor takes 16-bit integers");
+            cuasc::library::binary<T>({"xor"}, dst, a, b, count))
+
+CUASC_OVERLOADS(SwiGLU, CUASC_PLAIN, (const LocalTensor<T>& a, const LocalTensor<T>& b, float beta), a,
+            cuasc::library::require_float_or<T>();
+            cuasc::library::call("library.swiglu", count, dst, a, b, beta))
+
+#define CUASC_CLAMP(Name, name)                                                                                                \
+    template <typename T, bool isReuseSource = false>                                                                          \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, cuasc::Exactly<T> bound, uint32_t count) \
+    {                                                                                                                          \
+        cuasc::library::require_float_or<T>();                                                                                 \
+        cuasc::library::binary<T>({name}, dst, src, bound, count);                                                             \
+    }                                                                                                                          \
+    template <typename T, bool isReuseSource = false>                                                                          \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&,             \
+                                cuasc::Exactly<T> bound, uint32_t count)                                                       \
+    {                                                                                                                          \
+        Name(dst, src, bound, count);                                                                                          \
+    }
+
+CUASC_CLAMP(ClampMin, "max")
+CUASC_CLAMP(ClampMax, "min")
+
+#undef CUASC_CLAMP
+#undef CUASC_POWER
+#undef CUASC_UNARY
+#undef CUASC_UNARY_WITH
+#undef CUASC_OVERLOADS
+#undef CUASC_CONFIGURED
+#undef CUASC_PLAIN
+
+}  // namespace AscendC

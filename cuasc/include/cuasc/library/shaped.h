@@ -1,0 +1,149 @@
+// The tensor library's calls on rows and columns.
+#pragma once
+#include "cuasc/library/call.h"
+#include "cuasc/library/tiling_data.h"
+
+namespace AscendC {
+
+template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>
+__aicore__ inline void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t dstShape[dim],
+                                 const uint32_t srcShape[dim], const LocalTensor<uint8_t>& = {})
+{
+    static_assert((dim == 1 || dim == 2) && axis >= 0 && axis < dim,
+                  "[language-rule] Broadcast takes 1 or 2 dimensions, and its axis must be one of them");
+    const uint32_t outer = axis == 1 ? dstShape[0] : 1;
+    const uint32_t inner = axis == dim - 1 ? 1 : dstShape[dim - 1];
+    cuasc::library::call("library.broadcast", dst, src, outer, srcShape[axis], dstShape[axis], inner);
+}
+
+template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>
+__aicore__ inline void BroadCast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t dstShape[dim],
+                                 const uint32_t srcShape[dim], const LocalTensor<uint8_t>& = {})
+{
+    Broadcast<T, dim, axis>(dst, src, dstShape, srcShape);
+}
+
+template <typename T>
+__aicore__ inline void ArithProgression(const LocalTensor<T>& dst, cuasc::Exactly<T> first, cuasc::Exactly<T> step,
+                                        int32_t count)
+{
+    cuasc::library::require_float_or<T, int16_t, int32_t, int64_t>();
+    cuasc::library::call("library.progression", dst, first, step, count);
+}
+
+template <typename T>
+__aicore__ inline void Arange(const LocalTensor<T>& dst, cuasc::Exactly<T> first, cuasc::Exactly<T> step, int32_t count)
+{
+    ArithProgression(dst, first, step, count);
+}
+
+struct SumParams {
+    uint32_t outter = 1, inner = 0, n = 0;
+};
+
+template <typename T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
+__aicore__ inline void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const SumParams& params)
+{
+    static_assert(reduceDim == -1, "[unsupported-api] Sum only adds along the last axis");
+    cuasc::library::require_float_or<T>();
+    cuasc::library::call("library.reduce", cuasc::Text{"add"}, dst, src, params.outter, params.inner, params.n, true);
+}
+
+template <typename T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
+__aicore__ inline void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&,
+                           const SumParams& params)
+{
+    Sum<T, reduceDim>(dst, src, params);
+}
+
+// R is the axis that is reduced, and A the one that stays.
+namespace Pattern::Reduce {
+struct AR { static constexpr bool cuasc_each_row = true; };
+struct RA { static constexpr bool cuasc_each_row = false; };
+}  // namespace Pattern::Reduce
+
+#define CUASC_PATTERN_REDUCTION(Name, name)                                                                        \
+    template <typename T, typename pattern, bool isReuseSource = false, bool eachRow = pattern::cuasc_each_row>    \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t srcShape[],   \
+                                bool srcInnerPad)                                                                  \
+    {                                                                                                              \
+        const uint32_t pitch = srcInnerPad ? cuasc::library::padded_to_blocks<T>(srcShape[1]) : srcShape[1];       \
+        cuasc::library::call("library.reduce", cuasc::Text{name}, dst, src, srcShape[0], pitch, srcShape[1],       \
+                             eachRow);                                                                             \
+    }                                                                                                              \
+    template <typename T, typename pattern, bool isReuseSource = false, bool eachRow = pattern::cuasc_each_row>    \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&, \
+                                const uint32_t srcShape[], bool srcInnerPad)                                       \
+    {                                                                                                              \
+        Name<T, pattern>(dst, src, srcShape, srcInnerPad);                                                         \
+    }
+
+CUASC_PATTERN_REDUCTION(ReduceSum, "add")
+CUASC_PATTERN_REDUCTION(ReduceMax, "max")
+CUASC_PATTERN_REDUCTION(ReduceMin, "min")
+#undef CUASC_PATTERN_REDUCTION
+
+struct CumSumConfig {
+    bool isLastAxis = true, isReuseSource = false, outputLastRow = false;
+};
+inline constexpr CumSumConfig defaultCumSumConfig;
+
+struct CumSumInfo {
+    uint32_t outter = 0, inner = 0;
+};
+
+template <typename T, const CumSumConfig& config = defaultCumSumConfig>
+__aicore__ inline void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src,
+                              const CumSumInfo& info)
+{
+    constexpr bool alongRows = config.isLastAxis, last = config.outputLastRow;
+    cuasc::library::require_float_or<T>();
+    cuasc::library::call("library.cumulative_sum", dst, lastRow, src, info.outter, info.inner, alongRows, last);
+}
+
+template <typename T, const CumSumConfig& config = defaultCumSumConfig>
+__aicore__ inline void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src,
+                              const LocalTensor<uint8_t>&, const CumSumInfo& info)
+{
+    CumSum<T, config>(dst, lastRow, src, info);
+}
+
+struct SelectWithBytesMaskShapeInfo {
+    uint32_t firstAxis = 0, srcLastAxis = 0, maskLastAxis = 0;
+};
+
+#define CUASC_SELECT(Name, scalarFirst, ...)                                                             \
+    template <typename T, typename U, bool isReuseMask = true>                                           \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, __VA_ARGS__, const LocalTensor<U>& mask,      \
+                                const LocalTensor<uint8_t>&, const SelectWithBytesMaskShapeInfo& info)   \
+    {                                                                                                    \
+        cuasc::library::require_float_or<T>();                                                           \
+        cuasc::library::call("library.select", dst, src, scalar, mask, info.firstAxis, info.srcLastAxis, \
+                             info.maskLastAxis, scalarFirst);                                            \
+    }
+
+CUASC_SELECT(SelectWithBytesMask, false, const LocalTensor<T>& src, cuasc::Exactly<T> scalar)
+CUASC_SELECT(SelectWithBytesMask, true, cuasc::Exactly<T> scalar, const LocalTensor<T>& src)
+CUASC_SELECT(Select, false, const LocalTensor<T>& src, cuasc::Exactly<T> scalar)
+CUASC_SELECT(Select, true, cuasc::Exactly<T> scalar, const LocalTensor<T>& src)
+#undef CUASC_SELECT
+
+struct UnPadParams {
+    uint16_t leftPad = 0, rightPad = 0;
+};
+
+template <typename T>
+__aicore__ inline void UnPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const UnPadParams& params,
+                             const UnPadTiling& tiling)
+{
+    cuasc::library::call("library.unpad", dst, src, tiling.srcHeight, tiling.srcWidth, params.rightPad);
+}
+
+template <typename T>
+__aicore__ inline void UnPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const UnPadParams& params,
+                             const LocalTensor<uint8_t>&, const UnPadTiling& tiling)
+{
+    UnPad(dst, src, params, tiling);
+}
+
+}  // namespace AscendC
