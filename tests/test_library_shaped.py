@@ -13,7 +13,8 @@ BENCH = Bench(
     {
         "columns": "uint32_t to[] = {m, n}, from[] = {m, k}; BroadCast<T, 2, 1>(a, b, to, from)",
         "rows": "uint32_t to[] = {m, n}, from[] = {k, n}; Broadcast<T, 2, 0, false>(a, b, to, from, tmp)",
-        "bytes": "uint32_t to[] = {n}, from[] = {1}; Broadcast<int8_t, 1, 0>(slot<int8_t>(0), slot<int8_t>(1), to, from)",
+        "bytes": "uint32_t to[] = {n}, from[] = {1};"
+        "Broadcast<int8_t, 1, 0>(slot<int8_t>(0), slot<int8_t>(1), to, from)",
         "progression": "ArithProgression<T>(a, int(core) - 1, 0.1, n)",
         "whole progression": "Arange<int32_t>(slot<int32_t>(0), -7, core, n)",
         "sum": "Sum(a, b, {m, k, n})",

@@ -51,19 +51,20 @@ inline constexpr PowerConfig defaultPowerConfig;
 #define CUASC_CONFIGURED(Name) (bool isReuseSource = false, const Name##Config& config = default##Name##Config)
 
 // Name(dst, operands..., [scratch], [count]). Without a count, the call takes all of `whole`.
-#define CUASC_OVERLOADS(Name, options, operands, whole, ...)                                                                 \
-    template <typename T, CUASC_BARE options>                                                                                \
-    __aicore__ inline void Name(const LocalTensor<T>& dst, CUASC_BARE operands, uint32_t count) { __VA_ARGS__; }             \
-    template <typename T, CUASC_BARE options>                                                                                \
-    __aicore__ inline void Name(const LocalTensor<T>& dst, CUASC_BARE operands, const LocalTensor<uint8_t>&, uint32_t count) \
-    {                                                                                                                        \
-        __VA_ARGS__;                                                                                                         \
-    }                                                                                                                        \
-    template <typename T, CUASC_BARE options>                                                                                \
-    __aicore__ inline void Name(const LocalTensor<T>& dst, CUASC_BARE operands, const LocalTensor<uint8_t>& = {})            \
-    {                                                                                                                        \
-        const uint32_t count = whole.GetSize();                                                                              \
-        __VA_ARGS__;                                                                                                         \
+#define CUASC_OVERLOADS(Name, options, operands, whole, ...)                                                     \
+    template <typename T, CUASC_BARE options>                                                                    \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, CUASC_BARE operands, uint32_t count) { __VA_ARGS__; } \
+    template <typename T, CUASC_BARE options>                                                                    \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, CUASC_BARE operands, cuasc::library::Scratch,         \
+                                uint32_t count)                                                                  \
+    {                                                                                                            \
+        __VA_ARGS__;                                                                                             \
+    }                                                                                                            \
+    template <typename T, CUASC_BARE options>                                                                    \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, CUASC_BARE operands, cuasc::library::Scratch = {})    \
+    {                                                                                                            \
+        const uint32_t count = whole.GetSize();                                                                  \
+        __VA_ARGS__;                                                                                             \
     }
 
 #define CUASC_UNARY_WITH(Name, name, options) \
@@ -97,37 +98,40 @@ CUASC_UNARY(Round, "rint")
 CUASC_UNARY(Trunc, "trunc")
 CUASC_UNARY(Frac, "frac")
 
-#define CUASC_POWER(operands, whole)                                                                                 \
-    CUASC_OVERLOADS(Power, CUASC_CONFIGURED(Power), operands, whole, cuasc::library::require_float_or<T, int32_t>(); \
-                cuasc::library::binary<T>({"pow"}, dst, a, b, count))
+#define CUASC_POWER(operands, whole)                                 \
+    CUASC_OVERLOADS(Power, CUASC_CONFIGURED(Power), operands, whole, \
+                    cuasc::library::require_float_or<T, int32_t>();  \
+                    cuasc::library::binary<T>({"pow"}, dst, a, b, count))
 
 CUASC_POWER((const LocalTensor<T>& a, const LocalTensor<T>& b), a)
 CUASC_POWER((const LocalTensor<T>& a, cuasc::Exactly<T> b), a)
 CUASC_POWER((cuasc::Exactly<T> a, const LocalTensor<T>& b), b)
 
-CUASC_OVERLOADS(Fmod, CUASC_PLAIN, (const LocalTensor<T>& a, const LocalTensor<T>& b), a, cuasc::library::require_float_or<T>();
-            cuasc::library::binary<T>({"fmod"}, dst, a, b, count))
+CUASC_OVERLOADS(Fmod, CUASC_PLAIN, (const LocalTensor<T>& a, const LocalTensor<T>& b), a,
+                cuasc::library::require_float_or<T>();
+                cuasc::library::binary<T>({"fmod"}, dst, a, b, count))
 
 CUASC_OVERLOADS(Xor, CUASC_PLAIN, (const LocalTensor<T>& a, const LocalTensor<T>& b), a,
-            static_assert(cuasc::is_one_of<T, int16_t, uint16_t>, "[unsupported-api] Xor takes 16-bit integers");
-            cuasc::library::binary<T>({"xor"}, dst, a, b, count))
+                static_assert(cuasc::is_one_of<T, int16_t, uint16_t>, "[unsupported-api] Xor takes 16-bit integers");
+                cuasc::library::binary<T>({"xor"}, dst, a, b, count))
 
 CUASC_OVERLOADS(SwiGLU, CUASC_PLAIN, (const LocalTensor<T>& a, const LocalTensor<T>& b, float beta), a,
-            cuasc::library::require_float_or<T>();
-            cuasc::library::call("library.swiglu", count, dst, a, b, beta))
+                cuasc::library::require_float_or<T>();
+                cuasc::library::call("library.swiglu", count, dst, a, b, beta))
 
-#define CUASC_CLAMP(Name, name)                                                                                                \
-    template <typename T, bool isReuseSource = false>                                                                          \
-    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, cuasc::Exactly<T> bound, uint32_t count) \
-    {                                                                                                                          \
-        cuasc::library::require_float_or<T>();                                                                                 \
-        cuasc::library::binary<T>({name}, dst, src, bound, count);                                                             \
-    }                                                                                                                          \
-    template <typename T, bool isReuseSource = false>                                                                          \
-    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&,             \
-                                cuasc::Exactly<T> bound, uint32_t count)                                                       \
-    {                                                                                                                          \
-        Name(dst, src, bound, count);                                                                                          \
+#define CUASC_CLAMP(Name, name)                                                                                \
+    template <typename T, bool isReuseSource = false>                                                          \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, cuasc::Exactly<T> bound, \
+                                uint32_t count)                                                                \
+    {                                                                                                          \
+        cuasc::library::require_float_or<T>();                                                                 \
+        cuasc::library::binary<T>({name}, dst, src, bound, count);                                             \
+    }                                                                                                          \
+    template <typename T, bool isReuseSource = false>                                                          \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, cuasc::library::Scratch, \
+                                cuasc::Exactly<T> bound, uint32_t count)                                       \
+    {                                                                                                          \
+        Name(dst, src, bound, count);                                                                          \
     }
 
 CUASC_CLAMP(ClampMin, "max")

@@ -7,7 +7,7 @@ namespace AscendC {
 
 template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>
 __aicore__ inline void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t dstShape[dim],
-                                 const uint32_t srcShape[dim], const LocalTensor<uint8_t>& = {})
+                                 const uint32_t srcShape[dim], cuasc::library::Scratch = {})
 {
     static_assert((dim == 1 || dim == 2) && axis >= 0 && axis < dim,
                   "[language-rule] Broadcast takes 1 or 2 dimensions, and its axis must be one of them");
@@ -18,7 +18,7 @@ __aicore__ inline void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>
 
 template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>
 __aicore__ inline void BroadCast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t dstShape[dim],
-                                 const uint32_t srcShape[dim], const LocalTensor<uint8_t>& = {})
+                                 const uint32_t srcShape[dim], cuasc::library::Scratch = {})
 {
     Broadcast<T, dim, axis>(dst, src, dstShape, srcShape);
 }
@@ -50,7 +50,7 @@ __aicore__ inline void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 }
 
 template <typename T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
-__aicore__ inline void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&,
+__aicore__ inline void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, cuasc::library::Scratch,
                            const SumParams& params)
 {
     Sum<T, reduceDim>(dst, src, params);
@@ -62,20 +62,20 @@ struct AR { static constexpr bool cuasc_each_row = true; };
 struct RA { static constexpr bool cuasc_each_row = false; };
 }  // namespace Pattern::Reduce
 
-#define CUASC_PATTERN_REDUCTION(Name, name)                                                                        \
-    template <typename T, typename pattern, bool isReuseSource = false, bool eachRow = pattern::cuasc_each_row>    \
-    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t srcShape[],   \
-                                bool srcInnerPad)                                                                  \
-    {                                                                                                              \
-        const uint32_t pitch = srcInnerPad ? cuasc::library::padded_to_blocks<T>(srcShape[1]) : srcShape[1];       \
-        cuasc::library::call("library.reduce", cuasc::Text{name}, dst, src, srcShape[0], pitch, srcShape[1],       \
-                             eachRow);                                                                             \
-    }                                                                                                              \
-    template <typename T, typename pattern, bool isReuseSource = false, bool eachRow = pattern::cuasc_each_row>    \
-    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&, \
-                                const uint32_t srcShape[], bool srcInnerPad)                                       \
-    {                                                                                                              \
-        Name<T, pattern>(dst, src, srcShape, srcInnerPad);                                                         \
+#define CUASC_PATTERN_REDUCTION(Name, name)                                                                      \
+    template <typename T, typename pattern, bool isReuseSource = false, bool eachRow = pattern::cuasc_each_row>  \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t srcShape[], \
+                                bool srcInnerPad)                                                                \
+    {                                                                                                            \
+        const uint32_t pitch = srcInnerPad ? cuasc::library::padded_to_blocks<T>(srcShape[1]) : srcShape[1];     \
+        cuasc::library::call("library.reduce", cuasc::Text{name}, dst, src, srcShape[0], pitch, srcShape[1],     \
+                             eachRow);                                                                           \
+    }                                                                                                            \
+    template <typename T, typename pattern, bool isReuseSource = false, bool eachRow = pattern::cuasc_each_row>  \
+    __aicore__ inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, cuasc::library::Scratch,   \
+                                const uint32_t srcShape[], bool srcInnerPad)                                     \
+    {                                                                                                            \
+        Name<T, pattern>(dst, src, srcShape, srcInnerPad);                                                       \
     }
 
 CUASC_PATTERN_REDUCTION(ReduceSum, "add")
@@ -103,7 +103,7 @@ __aicore__ inline void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& l
 
 template <typename T, const CumSumConfig& config = defaultCumSumConfig>
 __aicore__ inline void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src,
-                              const LocalTensor<uint8_t>&, const CumSumInfo& info)
+                              cuasc::library::Scratch, const CumSumInfo& info)
 {
     CumSum<T, config>(dst, lastRow, src, info);
 }
@@ -115,7 +115,7 @@ struct SelectWithBytesMaskShapeInfo {
 #define CUASC_SELECT(Name, scalarFirst, ...)                                                             \
     template <typename T, typename U, bool isReuseMask = true>                                           \
     __aicore__ inline void Name(const LocalTensor<T>& dst, __VA_ARGS__, const LocalTensor<U>& mask,      \
-                                const LocalTensor<uint8_t>&, const SelectWithBytesMaskShapeInfo& info)   \
+                                cuasc::library::Scratch, const SelectWithBytesMaskShapeInfo& info)       \
     {                                                                                                    \
         cuasc::library::require_float_or<T>();                                                           \
         cuasc::library::call("library.select", dst, src, scalar, mask, info.firstAxis, info.srcLastAxis, \
@@ -141,7 +141,7 @@ __aicore__ inline void UnPad(const LocalTensor<T>& dst, const LocalTensor<T>& sr
 
 template <typename T>
 __aicore__ inline void UnPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const UnPadParams& params,
-                             const LocalTensor<uint8_t>&, const UnPadTiling& tiling)
+                             cuasc::library::Scratch, const UnPadTiling& tiling)
 {
     UnPad(dst, src, params, tiling);
 }

@@ -67,7 +67,7 @@ namespace AscendC {
     }
 
 CUASC_SOFTMAX(const SoftMaxTiling& tiling)
-CUASC_SOFTMAX(const LocalTensor<uint8_t>&, const SoftMaxTiling& tiling)
+CUASC_SOFTMAX(cuasc::library::Scratch, const SoftMaxTiling& tiling)
 #undef CUASC_SOFTMAX
 
 }  // namespace AscendC

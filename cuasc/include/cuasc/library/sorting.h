@@ -36,7 +36,7 @@ struct MrgSort4Info {
     uint16_t validBit = 0, repeatTimes = 1;
 
     constexpr MrgSort4Info() = default;
-    constexpr MrgSort4Info(const uint16_t lengths[MRG_SORT_ELEMENT_LEN], bool suspends, uint16_t valid, uint16_t repeats)
+    constexpr MrgSort4Info(const uint16_t lengths[4], bool suspends, uint16_t valid, uint16_t repeats)
         : elementLengths{lengths[0], lengths[1], lengths[2], lengths[3]},
           ifExhaustedSuspension(suspends), validBit(valid), repeatTimes(repeats) {}
 };
@@ -104,7 +104,7 @@ __aicore__ inline void Sort(const LocalTensor<T>& dst, const LocalTensor<uint32_
 
 template <typename T, bool isReuseSource, const SortConfig& config>
 __aicore__ inline void Sort(const LocalTensor<T>& dst, const LocalTensor<uint32_t>& indices, const LocalTensor<T>& src,
-                            const LocalTensor<uint8_t>&, uint32_t count)
+                            cuasc::library::Scratch, uint32_t count)
 {
     Sort<T, isReuseSource, config>(dst, indices, src, count);
 }
@@ -137,7 +137,7 @@ template <typename T, bool isInitIndex = false, bool isHasfinish = false, bool i
           TopKMode mode = TopKMode::TOPK_NORMAL, const TopKConfig& config = defaultTopKConfig>
 __aicore__ inline void TopK(const LocalTensor<T>& dst, const LocalTensor<int32_t>& dstIndices,
                             const LocalTensor<T>& src, const LocalTensor<int32_t>& srcIndices,
-                            const LocalTensor<bool>& finish, const LocalTensor<uint8_t>&, int32_t k,
+                            const LocalTensor<bool>& finish, cuasc::library::Scratch, int32_t k,
                             const TopkTiling& tiling, const TopKInfo& info, bool isLargest = true)
 {
     TopK<T, isInitIndex, isHasfinish, isReuseSrc, mode, config>(dst, dstIndices, src, srcIndices, finish, k, tiling,
