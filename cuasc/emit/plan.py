@@ -94,7 +94,9 @@ def make_plan(function: Function, inputs: dict[str, Var]) -> Plan:
 
 
 def may_wait(function: Function) -> bool:
-    """Whether some loop may be waiting for memory that another core writes."""
+    """Whether some loop may be waiting for memory that another core writes, or the function signals to other cores."""
+    if any(instr.op.startswith("core.cross_") for instr in function.instructions()):
+        return True
     plan = make_plan(*working_copy(function))
     spans = (plan.steps[loop.header : loop.latch + 1] for loop in plan.loops.values() if loop.pace is not Pace.WORKING)
     return any(instr.op in ("load", "atomic") for span in spans for step in span for instr in step.body)

@@ -1,9 +1,12 @@
 // The Ascend C kernel API, as far as cuasc implements it.
 #pragma once
 #include "cuasc/core.h"
+#include "cuasc/cross_core.h"
+#include "cuasc/cube_names.h"
 #include "cuasc/data_copy.h"
 #include "cuasc/data_copy_pad.h"
 #include "cuasc/debug.h"
+#include "cuasc/dump.h"
 #include "cuasc/flags.h"
 #include "cuasc/library/all.h"
 #include "cuasc/queues.h"
@@ -18,6 +21,7 @@
 #include "cuasc/reg/rearrange.h"
 #include "cuasc/reg/reduce.h"
 #include "cuasc/reg/unaligned.h"
+#include "cuasc/scalar_helpers.h"
 #include "cuasc/tensors.h"
 #include "cuasc/vector/arithmetic.h"
 #include "cuasc/vector/cast.h"

@@ -45,7 +45,7 @@ class Pools:
         self._core_count = core_count
         self.pools: dict[int, _Pool] = {}
         self.latest_pipe = np.zeros(core_count, np.uint32)
-        self.reserved_events: dict[tuple[int, int], int] = defaultdict(int)  # the cores, by event and id
+        self.reserved_ids: dict[tuple[int | str, int], int] = defaultdict(int)  # the cores, by event or kind and id
         self.lists: list[tuple[int, ...]] = [()]
         self.list_numbers: dict[tuple[int, ...], int] = {}
 
@@ -55,7 +55,7 @@ class Pools:
         return np.uint32(number)
 
     def fingerprint(self) -> Hashable:
-        return tuple(self.reserved_events.values()), tuple(pool.used.tobytes() for pool in self.pools.values())
+        return tuple(self.reserved_ids.values()), tuple(pool.used.tobytes() for pool in self.pools.values())
 
 
 def _pools(cx: Issue, number: int) -> list[tuple[_Pool, Array]]:
@@ -68,9 +68,10 @@ def _pools(cx: Issue, number: int) -> list[tuple[_Pool, Array]]:
 
 
 def _release_events(cx: Issue) -> None:
-    reserved = cx.wave.pools.reserved_events
+    reserved = cx.wave.pools.reserved_ids
     for key in reserved:
-        reserved[key] &= ~cx.group.mask
+        if isinstance(key[0], int):
+            reserved[key] &= ~cx.group.mask
 
 
 @instruction("core.open_pipe")
@@ -125,26 +126,28 @@ def init_buffer(cx: Issue, number: int, count: Value, size: Value, position: int
     return words if np.count_nonzero(words != words[0]) else words[0]
 
 
-@instruction("core.free_event")
-def free_event(cx: Issue, event: int, reserving: int) -> Value:
-    """The lowest id that is not reserved."""
-    reserved, wanting, found = cx.wave.pools.reserved_events, cx.group.mask, {}
-    ids = cx.wave.launch.chip.event_ids
+def lowest_free_id(cx: Issue, kind: int | str, ids: int, reserving: bool, release: str) -> Value:
+    reserved, wanting, found = cx.wave.pools.reserved_ids, cx.group.mask, {}
     for id in range(ids):
-        if cores := wanting & ~reserved[event, id]:
+        if cores := wanting & ~reserved[kind, id]:
             found[id], wanting = cores, wanting & ~cores
-            reserved[event, id] |= cores * reserving
+            reserved[kind, id] |= cores * reserving
         if not wanting:
             break
     else:
-        hint = "call ReleaseEventID when a flag is no longer needed, or use FetchEventID"
-        cx.fault(members(cx, wanting), "queue-misuse", f"all {ids} ids of this event are reserved", hint=hint)
+        hint = f"call {release} when an id is no longer needed"
+        cx.fault(members(cx, wanting), "queue-misuse", f"no id is free: all {ids} are reserved", hint=hint)
     return for_each_core(cx, found, np.int8)
+
+
+@instruction("core.free_event")
+def free_event(cx: Issue, event: int, reserving: int) -> Value:
+    return lowest_free_id(cx, event, cx.wave.launch.chip.event_ids, bool(reserving), "ReleaseEventID")
 
 
 @instruction("core.release_event")
 def release_event(cx: Issue, event: int, id: int) -> None:
-    cx.wave.pools.reserved_events[event, id] &= ~cx.group.mask
+    cx.wave.pools.reserved_ids[event, id] &= ~cx.group.mask
 
 
 @instruction("core.list_append")

@@ -11,7 +11,9 @@ import numpy as np
 from cuasc.diagnostics import Location, Note
 from cuasc.machine import vector_calls
 from cuasc.machine.buffers import Pools
+from cuasc.machine.cross_core import CrossCoreFlags
 from cuasc.machine.lanes import Cores, cores_of
+from cuasc.machine.mutexes import Mutex
 from cuasc.machine.pipes import Flag, PipeQueue
 from cuasc.machine.queues import Queues
 from cuasc.machine.runner import Runner, Shape
@@ -33,7 +35,8 @@ class Wave:
         self.calls: dict[vector_calls.VectorCall, None] = {}  # those under way, in order
         self.core_count = core_count
         self.specials: dict[str, Array] = {}  # for each core, its word and whether that was ever set
-        self.pools, self.queues = Pools(core_count), Queues()
+        self.pools, self.queues, self.cross_core = Pools(core_count), Queues(), CrossCoreFlags()
+        self.mutexes: dict[int, Mutex] = {}
         self._rounds, self.is_watched = 0, False
         self._scalar: Runner | None = launch.start(
             self, launch.kernel.entry, np.arange(core_count), launch.arguments, None
@@ -79,7 +82,7 @@ class Wave:
     def fingerprint(self) -> Hashable:
         queues = tuple((task.number, task.cores) for pipe in self.pipes.values() for task in pipe.tasks)
         flags = tuple(tuple(flag.levels) for flag in self.flags.values())
-        buffers = self.pools.fingerprint(), self.queues.fingerprint()
+        buffers = self.pools.fingerprint(), self.queues.fingerprint(), self.cross_core.fingerprint()
         return self.first_block, hash(queues), flags, buffers, tuple(runner.fingerprint() for runner in self.runners())
 
     def waits(self) -> list[Note]:

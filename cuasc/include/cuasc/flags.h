@@ -68,4 +68,34 @@ __aicore__ inline void PipeBarrier()
     pipe_barrier(pipe);
 }
 
+template <pipe_t source, pipe_t target>
+class TQueSync {
+public:
+    __aicore__ void SetFlag(TEventID id) const { set_flag(source, target, id); }
+    __aicore__ void WaitFlag(TEventID id) const { wait_flag(source, target, id); }
+};
+
+using MutexID = uint8_t;
+
+// A lock between the pipes of one core. They get it in the order in which the program asks.
+class Mutex {
+public:
+    template <pipe_t pipe>
+    __aicore__ static void Lock(MutexID id)
+    {
+        static_assert(CUASC_ARCH == 3510 || pipe != pipe, "[language-rule] Mutex needs dav-3510");
+        static_assert(pipe != PIPE_ALL, "[language-rule] a mutex is locked by one pipe, so PIPE_ALL is not allowed");
+        if constexpr (pipe == PIPE_S) {
+            while (!cuasc::op<bool>("core.mutex_is_free", id)) {}
+        }
+        cuasc::op("core.lock_mutex", pipe, id);
+    }
+
+    template <pipe_t pipe>
+    __aicore__ static void Unlock(MutexID id) { cuasc::op("core.unlock_mutex", pipe, id); }
+};
+
+__aicore__ inline MutexID AllocMutexID() { return cuasc::op<uint8_t>("core.alloc_mutex"); }
+__aicore__ inline void ReleaseMutexID(MutexID id) { cuasc::op("core.release_mutex", id); }
+
 }  // namespace AscendC

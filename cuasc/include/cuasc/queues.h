@@ -3,11 +3,9 @@
 #pragma once
 #include "cuasc/flags.h"
 #include "cuasc/tensors.h"
+#include "cuasc/unsupported.h"
 
 namespace cuasc {
-
-// Never defined, so a kernel is refused only if it can reach a call.
-void buffers_of_the_cube_unit();
 
 // The pipe that fills a queue's buffers and the pipe that uses them.
 constexpr PipePair queue_pipes(AscendC::TPosition source, AscendC::TPosition target)
@@ -176,7 +174,7 @@ private:
     template <AscendC::TPosition position>
     __aicore__ uint64_t allocate(uint8_t count, uint32_t bytes)
     {
-        if constexpr (!is_in_ub(position)) buffers_of_the_cube_unit();
+        if constexpr (!is_in_ub(position)) unsupported("a buffer outside UB");
         return op<uint64_t>("core.init_buffer", pool_, count, round_up_to_block(bytes), position);
     }
 };

@@ -1,6 +1,7 @@
 // Views of GM and UB, and the bump allocator for UB.
 #pragma once
 #include "cuasc/shapes.h"
+#include "cuasc/unsupported.h"
 
 namespace AscendC {
 
@@ -180,6 +181,7 @@ public:
     template <TPosition position, typename T>
     __aicore__ LocalTensor<T> Alloc(uint32_t count)
     {
+        if constexpr (!cuasc::is_in_ub(position)) cuasc::unsupported("a buffer outside UB");
         const LocalTensor<T> tensor(position, next_, count);
         next_ += cuasc::round_up_to_block(uint64_t{count} * sizeof(T));
         return tensor;

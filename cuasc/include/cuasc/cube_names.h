@@ -1,0 +1,65 @@
+// The cube unit is not implemented. These names let a vector kernel share its headers with cube code:
+// a kernel that can reach one of the calls is refused.
+#pragma once
+#include "cuasc/data_copy.h"
+
+enum QuantMode_t { NoQuant, F322F16, F322BF16, DEQF16, VDEQF16, QF322B8_PRE, VQF322B8_PRE, REQ8, VREQ8 };
+
+namespace AscendC {
+
+using ::QuantMode_t;
+enum class BlockMode : uint8_t { BLOCK_MODE_NORMAL, BLOCK_MODE_MATRIX, BLOCK_MODE_VECTOR };
+
+struct DataCopyEnhancedParams {
+    BlockMode blockMode;
+};
+struct Nd2NzParams {
+    uint16_t ndNum, nValue, dValue, srcNdMatrixStride, srcDValue, dstNzC0Stride, dstNzNStride, dstNzMatrixStride;
+};
+struct Nz2NdParamsFull {
+    uint16_t ndNum, nValue, dValue, srcNdMatrixStride, srcNStride, dstDStride, dstNdMatrixStride;
+};
+struct LoadData2DParams {
+    uint16_t startIndex, repeatTimes, srcStride, sid, dstGap, ifTranspose, addrMode;
+};
+using LoadData2dParams = LoadData2DParams;
+struct LoadData2dTransposeParams {
+    uint16_t startIndex, repeatTimes, srcStride, dstGap, dstFracGap, addrMode;
+};
+struct MmadParams {
+    uint16_t m, n, k, isBias, fmOffset, enSsparse, enWinogradA, enWinogradB, unitFlag, cmatrixSource, cmatrixInitVal;
+};
+struct FixpipeParamsV220 {
+    uint32_t nSize, mSize, srcStride, dstStride, reluEn, ndNum, srcNdStride, dstNdStride, unitFlag;
+    QuantMode_t quantPre;
+    uint64_t deqScalar;
+};
+template <typename T>
+struct InitConstValueParams {
+    uint16_t repeatTimes, blockNum, dstGap;
+    T initValue;
+};
+struct FixpipeConfig {};
+inline constexpr FixpipeConfig CFG_NZ, CFG_ROW_MAJOR;
+
+#define CUASC_CUBE_CALL(name, ...) \
+    __aicore__ inline void name(__VA_ARGS__) { cuasc::unsupported("the cube unit's " #name); }
+
+template <typename T, typename Source>
+CUASC_CUBE_CALL(LoadData, const LocalTensor<T>&, const Source&, const LoadData2DParams&)
+template <typename T>
+CUASC_CUBE_CALL(LoadDataWithTranspose, const LocalTensor<T>&, const LocalTensor<T>&, const LoadData2dTransposeParams&)
+template <typename C, typename A, typename B>
+CUASC_CUBE_CALL(Mmad, const LocalTensor<C>&, const LocalTensor<A>&, const LocalTensor<B>&, const MmadParams&)
+template <typename T, typename U, const FixpipeConfig& = CFG_ROW_MAJOR, template <typename> class Tensor>
+CUASC_CUBE_CALL(Fixpipe, const Tensor<T>&, const LocalTensor<U>&, const FixpipeParamsV220&)
+template <typename T>
+CUASC_CUBE_CALL(InitConstValue, const LocalTensor<T>&, const InitConstValueParams<T>&)
+template <typename Target, typename Source>
+CUASC_CUBE_CALL(DataCopy, const Target&, const Source&, const DataCopyParams&, const DataCopyEnhancedParams&)
+template <typename Target, typename Source, typename Params,
+          typename = std::enable_if_t<cuasc::is_one_of<Params, Nd2NzParams, Nz2NdParamsFull>>>
+CUASC_CUBE_CALL(DataCopy, const Target&, const Source&, const Params&)
+#undef CUASC_CUBE_CALL
+
+}  // namespace AscendC

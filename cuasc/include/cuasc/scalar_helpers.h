@@ -1,0 +1,86 @@
+// The small functions, traits and constants that kernels use without defining them.
+#pragma once
+
+#ifndef likely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#endif
+#ifndef unlikely
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
+
+namespace cuasc {
+
+// A parameter that takes any number, but only by a conversion. So a user's function of the same name always wins.
+template <typename T>
+struct Yielding {
+    T value;
+    template <typename U, typename = std::enable_if_t<std::is_arithmetic_v<U> || std::is_enum_v<U>>>
+    constexpr Yielding(U given) : value(static_cast<T>(given)) {}
+};
+
+template <typename T>
+constexpr T divide_up(T value, T divisor) { return divisor == 0 ? 0 : (value + divisor - 1) / divisor; }
+
+}  // namespace cuasc
+
+namespace AscendC {
+
+constexpr uint16_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256;
+constexpr int32_t DEFAULT_C0_SIZE = 32, BLOCK_CUBE = 16, ONE_BYTE_BIT_SIZE = 8;
+constexpr int32_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8;
+constexpr int32_t B8_DATA_NUM_PER_BLOCK = 32, B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8;
+constexpr int32_t B8_DATA_NUM_PER_REPEAT = 256, B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
+constexpr int32_t ONE_REPEAT_HALF_SIZE = 128, ONE_REPEAT_FLOAT_SIZE = 64, ONE_BLK_HALF_NUM = 16, ONE_BLK_FLOAT_NUM = 8;
+constexpr uint64_t FULL_MASK = UINT64_MAX;
+
+template <typename T, typename U>
+struct IsSameType : std::is_same<T, U> {};
+
+struct AscendCUtils {
+    __aicore__ static constexpr int32_t GetBitSize(int32_t bytes) { return bytes * ONE_BYTE_BIT_SIZE; }
+};
+
+__aicore__ constexpr uint32_t DivCeil(cuasc::Yielding<uint32_t> value, cuasc::Yielding<uint32_t> divisor)
+{
+    return cuasc::divide_up(value.value, divisor.value);
+}
+
+__aicore__ constexpr uint32_t Ceil(cuasc::Yielding<uint32_t> value, cuasc::Yielding<uint32_t> divisor)
+{
+    return DivCeil(value, divisor);
+}
+
+__aicore__ constexpr uint32_t AlignUp(cuasc::Yielding<uint32_t> value, cuasc::Yielding<uint32_t> alignment)
+{
+    return DivCeil(value, alignment) * alignment.value;
+}
+
+__aicore__ constexpr int32_t CeilDivision(cuasc::Yielding<int32_t> value, cuasc::Yielding<int32_t> divisor)
+{
+    return cuasc::divide_up(value.value, divisor.value);
+}
+
+// How many bits equal `bit`.
+template <int bit>
+__aicore__ inline int64_t ScalarGetCountOfValue(uint64_t value)
+{
+    static_assert(bit == 0 || bit == 1, "[language-rule] a bit is 0 or 1");
+    return __builtin_popcountll(bit ? value : ~value);
+}
+
+// The position of the lowest bit that equals `bit`, or -1.
+template <int bit>
+__aicore__ inline int64_t ScalarGetSFFValue(uint64_t value)
+{
+    static_assert(bit == 0 || bit == 1, "[language-rule] a bit is 0 or 1");
+    return __builtin_ctzg(bit ? value : ~value, -1);
+}
+
+__aicore__ inline int64_t ScalarCountLeadingZero(uint64_t value) { return __builtin_clzg(value, 64); }
+
+template <typename = void>
+__aicore__ inline float ToFloat(bfloat16_t value) { return value; }
+template <typename = void>
+__aicore__ inline bfloat16_t ToBfloat16(float value) { return static_cast<bfloat16_t>(value); }
+
+}  // namespace AscendC

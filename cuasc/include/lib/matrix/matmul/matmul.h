@@ -1,0 +1,3 @@
+// The older path of the Matmul header.
+#pragma once
+#include "lib/matmul_intf.h"
