@@ -37,7 +37,7 @@ namespace cuasc {
 
 using AscendC::LocalTensor;
 
-constexpr bool kIsA2 = __NPU_ARCH__ == 2201;
+constexpr bool kIsA2 = CUASC_ARCH == 2201;
 
 // A continuous mask or a bit mask, so that one function serves both forms.
 struct Mask {
