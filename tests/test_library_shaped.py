@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from library_support import CORES, RANDOM, TYPES, Bench, assert_close, uniform
+from support import build
 
 import cuasc
 
@@ -154,3 +155,24 @@ def test_unpad(backend, type):
 def test_impossible_shapes_are_faults(name, numbers, message):
     with pytest.raises(cuasc.KernelFault, match=message):
         BENCH.run(name, "numpy", "float", *numbers)
+
+
+def test_a_popped_tensor_is_the_rest_of_ub(backend):
+    source = """
+        using namespace AscendC;
+        __global__ __aicore__ void pop(__gm__ int32_t* out)
+        {
+            TPipe pipe;
+            TBuf<> buffer;
+            pipe.InitBuffer(buffer, 64 + 32 * GetBlockIdx());
+            LocalTensor<int32_t> first, second;
+            PopStackBuffer<int32_t, TPosition::LCM>(first);
+            PopStackBuffer<int32_t, TPosition::LCM>(second);
+            ArithProgression<int32_t>(first, 0, 1, first.GetSize());
+            out[2 * GetBlockIdx()] = first.GetPhyAddr() - buffer.Get<int32_t>().GetPhyAddr();
+            out[2 * GetBlockIdx() + 1] = second.GetValue(second.GetSize() - 1) + 1;
+        }
+    """
+    out = np.zeros((2, 2), np.int32)
+    build(source, backend, arch="dav-2201").pop[2](out)
+    assert out.tolist() == [[used, (192 * 1024 - used) // 4] for used in (64, 96)]

@@ -140,6 +140,15 @@ def lowest_free_id(cx: Issue, kind: int | str, ids: int, reserving: bool, releas
     return for_each_core(cx, found, np.int8)
 
 
+@instruction("core.unallocated")
+def unallocated(cx: Issue, position: int) -> Value:
+    """All the UB that the latest pipe has not handed out, as a buffer. It stays free."""
+    launch = cx.wave.launch
+    start = init_buffer(cx, _LATEST_PIPE, 0, 0, position)
+    end = np.uint64(min(launch.allocatable_ub_bytes, launch.declared_ub_bytes))
+    return start | (end - np.minimum(start & _FIELD, end)) << _FIELD_BITS
+
+
 @instruction("core.free_event")
 def free_event(cx: Issue, event: int, reserving: int) -> Value:
     return lowest_free_id(cx, event, cx.wave.launch.chip.event_ids, bool(reserving), "ReleaseEventID")

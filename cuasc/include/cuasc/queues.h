@@ -210,5 +210,14 @@ public:
 __aicore__ inline AscendC::TPipe* GetTPipePtr() { return AscendC::TPipe::cuasc_latest(); }
 
 namespace AscendC {
+
 using ::GetTPipePtr;
+
+template <typename T, TPosition position>
+__aicore__ inline bool PopStackBuffer(LocalTensor<T>& tensor)
+{
+    tensor = LocalTensor<T>(cuasc::Buffer{cuasc::op<uint64_t>("core.unallocated", position)});
+    return tensor.GetSize() != 0;
 }
+
+}  // namespace AscendC
