@@ -54,7 +54,7 @@ class ArgumentPacker:
     def _array(self, name: str, value: object) -> Array | None:
         try:
             array = as_array(value)
-        except (BufferError, RuntimeError, ImportError) as error:
+        except (BufferError, RuntimeError, ValueError, ImportError) as error:
             raise TypeError(f"{self._subject(name)} cannot be shared through DLPack: {error}") from None
         if array is None:
             return None

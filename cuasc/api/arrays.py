@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cuasc.api import dlpack
 from cuasc.backend import Backend
 from cuasc.backend.gpu import device_bytes
 from cuasc.backend.host import host_bytes
@@ -15,7 +16,6 @@ from cuasc.chips import BLOCK_BYTES
 from cuasc.machine.memory import GlobalMemory, Region
 from cuasc.numerics.types import Array
 
-_DLPACK_CUDA = (2, 13)  # device memory, managed memory
 _ALIGNMENT = 16
 
 
@@ -23,13 +23,7 @@ def as_array(value: object) -> Array | None:
     """A NumPy or CuPy view of the value, if it is an array of any kind."""
     if isinstance(value, np.ndarray) or ("cupy" in sys.modules and isinstance(value, sys.modules["cupy"].ndarray)):
         return value
-    if not (hasattr(value, "__dlpack__") and hasattr(value, "__dlpack_device__")):
-        return None
-    if value.__dlpack_device__()[0] in _DLPACK_CUDA:
-        import cupy
-
-        return cupy.from_dlpack(value)
-    return np.from_dlpack(value)
+    return dlpack.view(value) if hasattr(value, "__dlpack__") and hasattr(value, "__dlpack_device__") else None
 
 
 def address_of(array: Array) -> int:

@@ -39,7 +39,7 @@ def asnumpy(a):
 
 
 def from_dlpack(x):
-    return _wrap(x._standin_data)
+    return _wrap(_np.from_dlpack(x))
 
 
 def empty(shape, dtype=float):
