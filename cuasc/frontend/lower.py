@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from cuasc.chips import align_up
-from cuasc.frontend import builtin_variables, lower_values
+from cuasc.frontend import builtin_variables, lower_values, register_words
 from cuasc.frontend.debug_info import DebugInfo
 from cuasc.frontend.flatten import ALWAYS, ENTRY
 from cuasc.frontend.llvm_module import FunctionText, LlvmModule, label_of
@@ -164,7 +164,7 @@ class FunctionLowering:
     def _cast(self, op: str, cursor: Cursor) -> Values:
         source, target = cursor.typed(), cursor.type()
         if REGISTER in (source.type.scalar, target.scalar):
-            raise Untranslatable("reading a vector register as a number")
+            return [register_words.cast(self.builder, self._evaluate(source)[0], target.scalar)]
         leaves = zip(source.type.leaves, target.leaves, self._evaluate(source), strict=True)
         return [lower_values.cast(self.builder, op, old, new, value) for (_, old), (_, new), value in leaves]
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from cuasc.frontend.llvm_syntax import Type
-from cuasc.frontend.lower_values import apply, as_bits, at_rest
+from cuasc.frontend.lower_values import apply, as_bits, at_rest, compare_integers, extract_bytes
 from cuasc.ir.builder import Builder
 from cuasc.ir.nodes import POINTER, Const, Operand
 from cuasc.numerics.maths import LIBRARY
@@ -35,12 +35,19 @@ _INTEGER_ROWS = {
     **dict.fromkeys(("abs", "labs", "llabs"), ("abs", True)),
     **{f"{sign}{name}": (name, sign == "s") for sign in "su" for name in ("min", "max")},
 }
+_CHECKED = {f"{sign}{name}": (name, sign == "s") for sign in "su" for name in ("add", "sub", "mul")}
 
 
 def lower_maths(builder: Builder, name: str, result: Type, values: list[Operand]) -> list[Operand] | None:
     """None if `name` is no such function."""
     if not values or result.kind == "vector":
         return None
+    if name in _CHECKED and result.kind == "struct":
+        return _with_overflow(builder, *_CHECKED[name], result.member(0), *values)
+    if name == "bswap":
+        size = result.bits // 8
+        parts = [(size - 1 - at, extract_bytes(builder, [(0, values[0])], at, "uint8")) for at in range(size)]
+        return [extract_bytes(builder, parts, 0, result.scalar)]
     if values[0].type not in FLOATS:
         if name not in _INTEGER_ROWS or values[0].type != result.scalar:
             return None
@@ -53,6 +60,27 @@ def lower_maths(builder: Builder, name: str, result: Type, values: list[Operand]
         if spelling in _COMPOSED:
             return composer.deliver(_COMPOSED[spelling], values)
     return None
+
+
+def _with_overflow(builder: Builder, op: str, signed: bool, type: Type, a: Operand, b: Operand) -> list[Operand]:
+    """The wrapped result, and whether it differs from the true one."""
+
+    def test(predicate: str, x: Operand, y: Operand) -> Operand:
+        return compare_integers(builder, predicate, type, x, y)
+
+    wrapped = apply(builder, op, False, type, a, b)
+    zero, one, minus_one = (Const(a.type, bits) for bits in (0, 1, (1 << type.bits) - 1))
+    if op != "mul":
+        sign, order = "s" if signed else "u", "lt" if op == "add" else "gt"
+        return [wrapped, builder.value("xor", "bool", test(sign + order, wrapped, a), test(f"{sign}lt", b, zero))]
+    # Division undoes a product that fits, but for the lowest number times -1, where it overflows too.
+    is_factor = test("ne", a, zero)
+    quotient = apply(builder, "div", signed, type, wrapped, builder.value("select", a.type, is_factor, a, one))
+    overflows = builder.value("and", "bool", is_factor, test("ne", quotient, b))
+    if signed:
+        is_lowest = test("eq", b, Const(a.type, 1 << (type.bits - 1)))
+        overflows = builder.value("select", "bool", test("eq", a, minus_one), is_lowest, overflows)
+    return [wrapped, overflows]
 
 
 class _Composer:
