@@ -24,8 +24,8 @@ def tree(tmp_path, monkeypatch):
 
 @pytest.fixture
 def compilations(monkeypatch):
-    seen, original = [], build._compile
-    monkeypatch.setattr(build, "_compile", lambda *arguments: seen.append(arguments) or original(*arguments))
+    seen, original = [], build._compile_kernels
+    monkeypatch.setattr(build, "_compile_kernels", lambda *arguments: seen.append(arguments) or original(*arguments))
     return seen
 
 
@@ -48,15 +48,15 @@ def test_a_changed_shadowed_or_new_header_rebuilds(tree, compilations):
 
 
 def test_a_header_edited_during_the_build_is_not_cached_under_its_new_text(tree, monkeypatch):
-    original = build._compile
+    original = build._compile_kernels
 
     def compile_then_edit(*arguments):
         unit = original(*arguments)
         write("second/inner.h", "#define VALUE 2\n")
-        monkeypatch.setattr(build, "_compile", original)
+        monkeypatch.setattr(build, "_compile_kernels", original)
         return unit
 
-    monkeypatch.setattr(build, "_compile", compile_then_edit)
+    monkeypatch.setattr(build, "_compile_kernels", compile_then_edit)
     assert (value(), value()) == (1, 2)
 
 

@@ -17,7 +17,7 @@ from cuasc.api.config import Size, parse_config
 from cuasc.backend import select_backend
 from cuasc.cache import Cache
 from cuasc.chips import find_chip
-from cuasc.diagnostics import Diagnostic, KernelFault, KernelWarning, Reporter, UsageError, notify
+from cuasc.diagnostics import CompileError, Diagnostic, KernelFault, KernelWarning, Reporter, UsageError, notify
 from cuasc.frontend.build import build_module
 from cuasc.frontend.sources import Source
 from cuasc.ir import nodes
@@ -96,6 +96,7 @@ class Module:
 
     def __init__(self, units: list[LoadedModule], build: BuildOptions, run: RunOptions) -> None:
         self._kernels = [Kernel(unit, kernel, build, run) for unit in units for kernel in unit.module.kernels.values()]
+        self._refused = {_canonical(name): why for unit in units for name, why in unit.module.refused.items()}
 
     def __getitem__(self, name: str) -> Kernel:
         for spell in (_canonical, lambda full: _canonical(full).partition("<")[0]):
@@ -104,11 +105,16 @@ class Module:
                 return found[0]
             if found:
                 raise KeyError(f"{name} could be any of {', '.join(map(repr, found))}")
+        plain, bracket, arguments = _canonical(name).partition("<")
+        plain = plain.rpartition("::")[2]
+        for refused, why in self._refused.items():
+            if refused in (plain, plain + bracket + arguments) or (not bracket and refused.startswith(f"{plain}<")):
+                raise CompileError(*why)
         known = ", ".join(kernel._names[-1] for kernel in self._kernels) or "none"
         raise KeyError(f"there is no kernel {name} (a template must be instantiated); the kernels are: {known}")
 
     def __getattr__(self, name: str) -> Kernel:
-        if name.startswith("__") or name == "_kernels":
+        if name.startswith("__") or name in ("_kernels", "_refused"):
             raise AttributeError(name)
         try:
             return self[name]

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import pickle
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuasc.cache import Cache, digest
-from cuasc.diagnostics import SourceFile
+from cuasc.diagnostics import CompileError, Diagnostic, KernelWarning, SourceFile
+from cuasc.frontend import launchers
 from cuasc.frontend.sources import FileName, Source
 from cuasc.ir.nodes import Module
 from cuasc.options import BuildOptions
@@ -32,16 +35,27 @@ class Program:
 class _Unit:
     name: str
     module: Module
-    host_object: bytes | None
+    host_object: bytes | None  # in a program, None until the launchers that the file includes are known
+    warnings: Sequence[Diagnostic] = ()
 
 
 def build_module(source: Source, options: BuildOptions, cache: Cache) -> Module:
-    return _unit(source, options, cache, position=None).module
+    unit = _cached(source, options, cache, "kernels", lambda: _compile_kernels(source, options))
+    for doubt in unit.warnings:
+        warnings.warn(KernelWarning(doubt), stacklevel=2)
+    return unit.module
 
 
 def build_program(sources: Sequence[Source], options: BuildOptions, cache: Cache) -> Program:
     units = [_unit(source, options, cache, position) for position, source in enumerate(sources)]
-    objects = [unit.host_object or b"" for unit in units]
+    modules = {unit.name: unit.module for unit in units}
+    objects = [
+        unit.host_object or _unit(source, options, cache, position, launchers.headers(modules)).host_object or b""
+        for position, (source, unit) in enumerate(zip(sources, units, strict=True))
+    ]
+    if any(b"\0" + launchers.PREFIX.encode() in content for content in objects):
+        library = Source(Path("launchers.cpp"), launchers.library(modules).encode(), ())
+        objects.append(_unit(library, replace(options, include_dirs=()), cache, len(units)).host_object or b"")
 
     def link() -> bytes:
         from cuasc.frontend import host_side
@@ -51,7 +65,7 @@ def build_program(sources: Sequence[Source], options: BuildOptions, cache: Cache
             toolchain, [*objects, cache.get_or_build("client", lambda: host_side.client_object(toolchain))]
         )
 
-    return Program(cache.get_or_build(digest("program", *objects), link), {unit.name: unit.module for unit in units})
+    return Program(cache.get_or_build(digest("program", *objects), link), modules)
 
 
 def build_plain_object(source: Source, options: BuildOptions, cache: Cache) -> bytes:
@@ -65,8 +79,10 @@ def build_plain_object(source: Source, options: BuildOptions, cache: Cache) -> b
     return _cached(source, options, cache, "plain", build).host_object or b""
 
 
-def _unit(source: Source, options: BuildOptions, cache: Cache, position: int | None) -> _Unit:
-    return _cached(source, options, cache, position, lambda: _compile(source, options, position))
+def _unit(
+    source: Source, options: BuildOptions, cache: Cache, position: int, headers: Mapping[str, str] | None = None
+) -> _Unit:
+    return _cached(source, options, cache, (position, headers), lambda: _compile(source, options, position, headers))
 
 
 def _cached(source: Source, options: BuildOptions, cache: Cache, role: object, build: Callable[[], _Unit]) -> _Unit:
@@ -109,22 +125,46 @@ def _toolchain() -> Toolchain:
     return Toolchain()
 
 
-def _compile(source: Source, options: BuildOptions, position: int | None) -> _Unit:
-    """`position` is the file's place among a program's files, or None when only the kernels are wanted."""
-    from cuasc.frontend import host_side, passes
+def _compile_kernels(source: Source, options: BuildOptions) -> _Unit:
+    from cuasc.frontend.kernels_only import build_kernels
+
+    module, doubts = build_kernels(_toolchain(), source, options)
+    return _Unit("", module, None, doubts)
+
+
+def _compile(source: Source, options: BuildOptions, position: int, headers: Mapping[str, str] | None) -> _Unit:
+    """`position` is the file's place among the program's files. `headers` are the launchers', once they are known."""
+    from cuasc.frontend import host_side
     from cuasc.frontend.device import DeviceBuild
+    from cuasc.frontend.passes import Pass
     from cuasc.frontend.toolchain import find_linker
 
     toolchain = _toolchain()
+    awaited: list[str] = []
+
+    def supply(header: str, error: Diagnostic) -> str | None:
+        if (kernel := launchers.kernel_of(header)) is None:
+            return None
+        if headers is None:
+            awaited.append(kernel)
+            return launchers.placeholder(kernel)
+        if kernel not in headers:
+            message = f"{header} cannot be generated: the program needs exactly one kernel named {kernel}"
+            raise CompileError(replace(error, message=message, hint="name the kernel's file on the command line"))
+        return headers[kernel]
 
     def device() -> DeviceBuild:
-        return DeviceBuild(passes.device_ir(toolchain, source, options), source.files, options)
+        return DeviceBuild(Pass(toolchain, source, options, supply, device=True).ir(), source.files, options)
 
-    if position is None:
-        return _Unit("", device().module(), None)
+    def host() -> str:
+        prepared = Pass(toolchain, source, options, supply, device=False)
+        return "" if awaited else prepared.ir()
+
     find_linker()
     name = f"unit{position}"
-    build, host_ir = toolchain.together(device, lambda: passes.host_ir(toolchain, source, options))
+    build, host_ir = toolchain.together(device, host)
+    if awaited:
+        return _Unit(name, build.module(), None)
     module, host_object = toolchain.together(
         build.module, lambda: host_side.host_object(toolchain, host_ir, source.files, build.signatures, name)
     )

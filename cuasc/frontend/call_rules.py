@@ -34,6 +34,7 @@ _CALLERS = {
 }
 # Parts of the mangled names of what launch.h, intrinsic.h and common_functions.h define.
 _LAUNCH, _SCOPE, _START = "5cuasc6launch", "5cuasc11VectorScope", "5cuasc5start"
+_INTRINSIC = "5cuasc9intrinsic"
 _VARIABLE = re.compile(r"(\w+ )*global ")
 
 
@@ -80,6 +81,9 @@ def _host_breaches(spaces: Spaces, compiled_for_host: bool) -> Iterator[Diagnost
         for callee, line in spaces.calls(name):
             if spaces.is_device_only(callee):
                 yield _bad_call(spaces, Space.HOST, callee, spaces.debug.location_of(line) or called_at)
+            elif compiled_for_host and _INTRINSIC in callee:
+                message = "host code calls a function that exists only on the device"
+                yield Diagnostic("language-rule", message, called_at, hint="on the host, use those of <cmath>")
             # What a function of both sides calls may depend on __NPU_ARCH__.
             elif callee not in visited and (
                 not spaces.of(callee) or (compiled_for_host and spaces.has(callee, "host"))

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
+from itertools import takewhile
+from typing import NamedTuple
 
 from cuasc.diagnostics import CompileError, CuascError, Diagnostic, Location, Note, SetupError, SourceFile
-from cuasc.frontend.ascend_names import is_documented
+from cuasc.frontend.ascend_names import declaring_namespaces, is_documented, is_documented_in
 from cuasc.frontend.declarations import spaces_written_at
 from cuasc.frontend.token_rules import NO_OVERLOADS
 from cuasc.frontend.toolchain import INSTALL_GXX
@@ -30,14 +33,40 @@ _ASCEND_NAME = re.compile(r"asc_\w+|acl[A-Z]\w+|aclrt\w+|aclnn\w+|ACL_\w+|ASCEND
 _ASCEND_SCOPE = re.compile(r"(AscendC|platform_ascendc|matmul_tiling)\b|.*\b(Local|Global|Reg)Tensor<")
 _ASCEND_HEADER = re.compile(
     r"(acl|aclnn|simt_api|c_api|lib|adv_api|tiling|register|kernel_tiling|utils/debug)/|kernel_\w+_(intf|impl)\.h"
-    r"|aclrtlaunch_|(kernel_utils|kernel_common|tikicpulib|cpu_debug_launch)\.h"
+    r"|(kernel_utils|kernel_common|tikicpulib|cpu_debug_launch)\.h"
 )
+_HOST_HEADER = re.compile(r"(acl|aclnn|tiling|register)/")
+_NARROW_CAST = re.compile(
+    r"(?=.*(cast from|cannot initialize|assigning to|no viable conv))(?=.*'_Float16')(?=.*'__bf16')"
+)
+_INSTANTIATION = re.compile(r".* (requested|required) here|while substituting|in instantiation of")
 _STANDARD_HEADERS = ("cstdint", "cstddef", "cstdio", "cassert", "type_traits")  # the ones that our headers include
 
 FindFile = Callable[[str], SourceFile | None]
 
 
-def explain(stderr: bytes, find_file: FindFile) -> CuascError:
+class Trace(NamedTuple):
+    """An error, with its place and then those of the code that made the compiler instantiate it."""
+
+    diagnostic: Diagnostic
+    places: list[Location]
+
+
+class ClangErrors(CompileError):
+    traces: list[Trace]
+
+
+def is_device_header(name: str) -> bool:
+    return bool(_ASCEND_HEADER.match(name)) and not _HOST_HEADER.match(name)
+
+
+def missing_header(stderr: bytes) -> str | None:
+    match = re.search(rb"fatal error: '(.+)' file not found", stderr)
+    return os.fsdecode(match[1]) if match else None
+
+
+def explain(stderr: bytes, find_file: FindFile, text: bytes = b"") -> CuascError:
+    """`text` is what was compiled."""
     groups: list[list[Note]] = []
     current: list[Note] = []
     included_from: Location | None = None
@@ -58,7 +87,16 @@ def explain(stderr: bytes, find_file: FindFile) -> CuascError:
         return SetupError(f"the C++ compiler failed: {stderr.decode(errors='replace').strip()[-400:] or 'no message'}")
     if (missing := _MISSING_HEADER.match(groups[0][0].message)) and missing[1] in _STANDARD_HEADERS:
         return SetupError(f"the C++ standard headers were not found: {INSTALL_GXX}")
-    return CompileError(*dict.fromkeys(map(_diagnostic, groups[:MAX_ERRORS])))
+    traces = [Trace(_diagnostic(group, text), _places(group)) for group in groups]
+    error = ClangErrors(*list(dict.fromkeys(trace.diagnostic for trace in traces))[:MAX_ERRORS])
+    error.traces = traces
+    return error
+
+
+def _places(group: list[Note]) -> list[Location]:
+    # Notes on the candidates of a call come after those on how the call came to be compiled.
+    chain = takewhile(lambda note: _INSTANTIATION.match(note.message), (note for note in group[1:] if note.message))
+    return [note.location for note in (group[0], *chain) if note.location]
 
 
 def cube_accesses(stderr: bytes, find_file: FindFile) -> list[Diagnostic]:
@@ -71,7 +109,7 @@ def cube_accesses(stderr: bytes, find_file: FindFile) -> list[Diagnostic]:
     ]
 
 
-def _diagnostic(group: list[Note]) -> Diagnostic:
+def _diagnostic(group: list[Note], text: bytes) -> Diagnostic:
     message = group[0].message
     # An error inside one of our templates belongs to the user's line that instantiated it.
     placed = sorted((note for note in group if note.location), key=lambda note: not note.message)
@@ -84,19 +122,34 @@ def _diagnostic(group: list[Note]) -> Diagnostic:
     if _REDECLARED.match(message) and len({spaces_written_at(note.location) for note in placed[:2]}) > 1:
         hint = f"{NO_OVERLOADS}; one function serves them all"
         return Diagnostic("unsupported-api", "overloading on the address space is not supported", location, hint=hint)
-    if (unknown := _UNKNOWN_NAME.match(message)) and (found := _unsupported(unknown[1], unknown[2] or "", message)):
-        return Diagnostic("unsupported-api", found, location, hint=SEE_API)
+    if _NARROW_CAST.match(message) and "*" not in message:
+        message = "a direct conversion between half and bfloat16_t is not supported"
+        return Diagnostic("unsupported-api", message, location, hint="convert to float first")
+    if unknown := _UNKNOWN_NAME.match(message):
+        name, scope = unknown[1], unknown[2] or ""
+        if not message.startswith("no matching") and (home := _other_namespace(name, scope, text)):
+            return Diagnostic("cpp-error", message, location, hint=f"did you mean {home}::{name}?")
+        if found := _unsupported(name, scope, message):
+            return Diagnostic("unsupported-api", found, location, hint=SEE_API)
     if (missing := _MISSING_HEADER.match(message)) and _ASCEND_HEADER.match(missing[1]):
         return Diagnostic("unsupported-api", f"cuasc does not provide the header {missing[1]}", location, hint=SEE_API)
     notes = tuple(note for note in placed[1:] if note.message)[:MAX_NOTES]
     return Diagnostic("cpp-error", message, location, notes)
 
 
+def _other_namespace(name: str, scope: str, text: bytes) -> str | None:
+    """Where the name exists, unless the one that was probably meant is a namesake that cuasc lacks."""
+    if scope and not re.fullmatch(r"AscendC(::(Reg|Simt))?", scope):
+        return None
+    homes = declaring_namespaces(name, text)
+    if is_documented_in(name, scope or "AscendC") and (scope or "AscendC") not in homes:
+        return None
+    return min((home for home in homes if home != scope), default=None)
+
+
 def _unsupported(name: str, scope: str, message: str) -> str | None:
     if message.startswith("no matching"):
         return f"cuasc does not implement {name} with these arguments"
-    if re.search(rf"did you mean '[\w:]+::{name}'", message):
-        return None  # it exists, in another namespace
     if _ASCEND_SCOPE.match(scope):
         return f"cuasc does not implement {scope}::{name}" + (
             "" if is_documented(name, as_member=True) else ", if it exists"

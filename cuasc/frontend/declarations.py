@@ -74,7 +74,7 @@ class Declaration:
             text = stream.text_at(index)
             if is_name(text) or text == "::":
                 after.append(index)
-            elif not _is_specifier_group(stream, index):
+            elif not is_specifier_group(stream, index):
                 stop = index
                 break
         before = list(takewhile(lambda text: text not in (",", "<"), earlier))
@@ -134,7 +134,7 @@ class Declaration:
         )
 
 
-def _is_specifier_group(stream: TokenStream, index: int) -> bool:
+def is_specifier_group(stream: TokenStream, index: int) -> bool:
     """The arguments of `alignas` and its kin, or the body of a struct that is defined in place."""
     previous = (stream.text_at(index - 1), stream.text_at(index - 2))
     if stream.text_at(index) == "{":

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from cuasc.chips import PRIVATE_BYTES
 from cuasc.diagnostics import CompileError, Diagnostic, SourceFile
-from cuasc.frontend import builtin_variables, register_arrays
+from cuasc.frontend import builtin_variables, register_arrays, register_words
 from cuasc.frontend.call_rules import check_device_code, check_host_code
 from cuasc.frontend.clang_errors import SEE_API
 from cuasc.frontend.debug_info import DebugInfo
@@ -42,9 +42,17 @@ class DeviceBuild:
         self.debug = DebugInfo(self.flat, files)
         self.data = StaticData(self.flat)
 
-    def module(self) -> Module:
-        kernels = {symbol(name): self._kernel(name) for name in self.spaces.defined_in(Space.KERNEL)}
-        return Module(kernels, bytes(self.data.content), self.files)
+    def module(self, keep_going: bool = False) -> Module:
+        """With `keep_going`, a kernel that is merely unsupported does not stop the others."""
+        kernels, refused = {}, {}
+        for name in self.spaces.defined_in(Space.KERNEL):
+            try:
+                kernels[symbol(name)] = self._kernel(name)
+            except CompileError as error:
+                if not keep_going or any(diagnostic.code != "unsupported-api" for diagnostic in error.diagnostics):
+                    raise
+                refused[self.spaces.display_name(name)] = error.diagnostics
+        return Module(kernels, bytes(self.data.content), self.files, refused)
 
     def _signature(self, name: str) -> Signature:
         try:
@@ -85,6 +93,7 @@ class DeviceBuild:
         function.launch_bound = next(iter(self.spaces.qualifiers[name].get("launch_bounds", ())), None)
         lowering = FunctionLowering(self.flat, self.debug, self.data, ub_addresses, function)
         lowering.lower(self.flat.functions[entry_name(name)], self.signatures[name])
+        register_words.resolve(function)
         scopes = outline_scopes(function)
         for part in (function, *scopes.values()):
             if part.unit is Unit.SIMD:
@@ -119,6 +128,9 @@ def _refuse_leftovers(function: Function) -> None:
                     "unsupported-api", f"{what.text} is not supported in device code", instr.location, hint=SEE_API
                 ),
             )
+        elif register_words.is_cast(instr):
+            message = "reading a vector register as a number is not supported in device code"
+            problems[message] = Diagnostic("unsupported-api", message, instr.location)
         elif register_arrays.keeps_registers_in_memory(instr):
             message = "a vector register can lie only in a local variable of SIMD code"
             problems[message] = Diagnostic("language-rule", message, instr.location)

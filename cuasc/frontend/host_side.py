@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cuasc.diagnostics import CompileError, CuascError, Diagnostic, SetupError, SourceFile
+from cuasc.frontend import launchers
 from cuasc.frontend.call_rules import check_host_code
 from cuasc.frontend.clang_errors import SEE_API
 from cuasc.frontend.debug_info import DebugInfo
@@ -39,7 +40,8 @@ def host_object(
             raise CompileError(Diagnostic("language-rule", message, spaces.location(name), hint=hint))
         _make_stub(module, module.functions[name], signatures[name], f"{unit} {symbol(name)}")
     module.globals.pop("@llvm.global.annotations", None)
-    module.trailer.append("declare void @cuasc_stage(ptr, ptr, i64)")
+    if not any(" @cuasc_stage(" in line for line in module.trailer):  # launchers call it too
+        module.trailer.append("declare void @cuasc_stage(ptr, ptr, i64)")
     declare_memcpy(module)
     return _object(toolchain, ("-x", "ir"), str(module).encode("latin-1"))
 
@@ -89,6 +91,9 @@ def _explain_link(errors: str) -> CuascError:
         if name == "main":
             hint = "add one, name the file that has it, or launch the kernels from Python with cuasc.compile"
             diagnostics.append(Diagnostic("cpp-error", "the program has no main()", hint=hint))
+        elif name.startswith(launchers.PREFIX):
+            hint = 'name the kernel\'s file on the command line, and declare the function extern "C"'
+            diagnostics.append(Diagnostic("cpp-error", f"there is no kernel for {name}", hint=hint))
         elif name.startswith("acl"):
             diagnostics.append(Diagnostic("unsupported-api", f"cuasc does not implement {name}", hint=SEE_API))
         elif "cuasc::intrinsic" in name:

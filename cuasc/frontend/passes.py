@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
-
-from cuasc.diagnostics import CompileError, SourceFile
+from cuasc.diagnostics import CompileError, Diagnostic
 from cuasc.frontend import token_rules
 from cuasc.frontend.clang_errors import cube_accesses, explain
-from cuasc.frontend.rewrite import rewrite
+from cuasc.frontend.preprocess import Supplier, preprocess
+from cuasc.frontend.rewrite import register_workspaces, rewrite
 from cuasc.frontend.sources import Source
 from cuasc.frontend.tokens import TokenStream
-from cuasc.frontend.toolchain import Toolchain, zig_directory
+from cuasc.frontend.toolchain import Toolchain
 from cuasc.options import BuildOptions
 from cuasc.resources import INCLUDE_DIR
 
 _RAW_IR = (
     *("-S", "-emit-llvm", "-fPIC", "-fdebug-compilation-dir=.", "-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-mno-constructor-aliases", "-include", str(INCLUDE_DIR / "cuasc" / "qualifiers.h")),
+    *("-ferror-limit=200", "-ftemplate-backtrace-limit=0"),
 )
 _DEVICE = (
     *("-O1", "-g", "-fstandalone-debug", "-fignore-exceptions", "-Xclang", "-disable-lifetime-markers"),
@@ -29,58 +28,44 @@ _PLAIN = (
     # Such files are written for g++, which lets these pass.
     *("-fno-strict-return", "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal", "-Wno-register"),
 )
-_SYSTEM_FOLDERS = ("/usr/include", "/usr/lib", "/usr/local/include")
+# What device code on a vector core can test, besides __NPU_ARCH__.
+_DEVICE_MACROS = {
+    2201: ("__CCE_AICORE__=220", "__DAV_VEC__", "__DAV_C220_VEC__"),
+    3510: ("__CCE_AICORE__=310", "__DAV_VEC__", "__DAV_C310_VEC__", "__DAV_C310__"),
+}
 
 
-def device_ir(toolchain: Toolchain, source: Source, options: BuildOptions) -> str:
-    arch = options.chip.arch
-    return _compile(toolchain, source, options, (f"-D__NPU_ARCH__={arch}", f"-D__CCE_AICORE__={arch // 10}"), _DEVICE)
+class Pass:
+    """One side of a file, preprocessed and rewritten. Its tokens may be changed between calls of `ir`."""
 
+    def __init__(
+        self, toolchain: Toolchain, source: Source, options: BuildOptions, supply: Supplier, *, device: bool
+    ) -> None:
+        self._toolchain, self._files, self._flags = toolchain, source.files, _DEVICE if device else _HOST
+        arch = options.chip.arch
+        macros = [f"-D{macro}" for macro in (f"__NPU_ARCH__={arch}", *_DEVICE_MACROS[arch]) if device]
+        text = preprocess(toolchain, source, options, (*macros, "-include", "cuasc/prelude.h"), supply)
+        self.stream = TokenStream(text, source)
+        self.breaches: list[Diagnostic] = token_rules.breaches(self.stream, options.enable_simt)
+        rewrite(self.stream, arch)
+        defined = {define.partition("=")[0] for define in options.defines}
+        if device and "HAVE_WORKSPACE" in defined and b"SetSysWorkspace" in text:
+            register_workspaces(self.stream, before_tiling="HAVE_TILING" in defined)
 
-def host_ir(toolchain: Toolchain, source: Source, options: BuildOptions) -> str:
-    return _compile(toolchain, source, options, (), _HOST)
+    def ir(self) -> str:
+        text = self.stream.render()
+        done = self._toolchain.clang([*_RAW_IR, *self._flags, "-x", "c++"], text)
+        if done.returncode:
+            raise explain(done.stderr, self._files.get, text)
+        if breaches := self.breaches + cube_accesses(done.stderr, self._files.get):
+            raise CompileError(*sorted(breaches, key=lambda breach: breach.location.line if breach.location else 0))
+        return done.stdout.decode("latin-1")
 
 
 def plain_object(toolchain: Toolchain, source: Source, options: BuildOptions) -> bytes:
     """A file of ordinary C++, which has nothing of Ascend C built in."""
-    stream = TokenStream(_preprocess(toolchain, source, options, ()), source)
+    stream = TokenStream(preprocess(toolchain, source, options, ()), source)
     done = toolchain.clang([*_PLAIN, "-x", "c++"], stream.render())
     if done.returncode:
         raise explain(done.stderr, source.files.get)
-    return done.stdout
-
-
-def _compile(
-    toolchain: Toolchain, source: Source, options: BuildOptions, macros: tuple[str, ...], flags: tuple[str, ...]
-) -> str:
-    stream = TokenStream(_preprocess(toolchain, source, options, (*macros, "-include", "cuasc/prelude.h")), source)
-    breaches = token_rules.breaches(stream, options.enable_simt)
-    rewrite(stream, options.chip.arch)
-    done = toolchain.clang([*_RAW_IR, *flags, "-x", "c++"], stream.render())
-    if done.returncode:
-        raise explain(done.stderr, source.files.get)
-    if breaches := breaches + cube_accesses(done.stderr, source.files.get):
-        raise CompileError(*sorted(breaches, key=lambda breach: breach.location.line if breach.location else 0))
-    return done.stdout.decode("latin-1")
-
-
-def _preprocess(toolchain: Toolchain, source: Source, options: BuildOptions, macros: tuple[str, ...]) -> bytes:
-    arguments = ["-E", *macros, f"-DCUASC_ARCH={options.chip.arch}", *(f"-D{define}" for define in options.defines)]
-    arguments += ["-DCUASC_PURE_SIMT"] * options.enable_simt
-    for folder in options.include_dirs:
-        arguments += ["-I", str(folder.absolute()), f"-fmacro-prefix-map={folder.absolute()}/="]
-    arguments += ["-isystem", str(INCLUDE_DIR), "-x", "c++"]
-    name = "".join(f"\\{byte:03o}" if byte < 32 or byte in b'"\\' else chr(byte) for byte in os.fsencode(source.name))
-    start = f'#line 1 "<preamble>"\n{options.preamble}\n'.encode() if options.preamble else b""
-    text = start + f'#line 1 "{name}"\n'.encode("latin-1") + source.content.removeprefix(b"\xef\xbb\xbf")
-    done = toolchain.clang(arguments, text, cwd=source.roots[0])
-
-    def find_file(spelled: str) -> SourceFile | None:
-        system = (INCLUDE_DIR, zig_directory(), *_SYSTEM_FOLDERS)
-        if spelled.startswith("<") or any(Path(spelled).is_relative_to(folder) for folder in system):
-            return None
-        return source.files[source.alias_for(spelled)]
-
-    if done.returncode:
-        raise explain(done.stderr, find_file)
     return done.stdout

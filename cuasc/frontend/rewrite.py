@@ -13,6 +13,7 @@ from cuasc.frontend.declarations import (
     extent,
     is_name,
     outside_angles,
+    parameters,
     rest_of_statement,
     statement_before,
 )
@@ -24,6 +25,9 @@ def rewrite(stream: TokenStream, arch: int) -> None:
         _mark_ub_objects(declaration)
     for index in stream.find("constexpr"):
         _mark_constexpr(Declaration.around(stream, index))
+    for index in stream.find("__noinline__"):  # no macro, since the standard headers name an attribute so
+        if stream.text_at(stream.enclosing(stream.enclosing(index)) - 1) != "__attribute__":
+            stream.tokens[index].text = ""
     for index in stream.find("<<<"):
         if stream.text_at(index - 1) != "operator":
             _rewrite_launch(stream, index)
@@ -33,6 +37,16 @@ def rewrite(stream: TokenStream, arch: int) -> None:
         for index in uses:
             if any(index in function for function in functions):
                 stream.tokens[index].text = str(arch)
+
+
+def register_workspaces(stream: TokenStream, before_tiling: bool) -> None:
+    """With HAVE_WORKSPACE, a kernel's last parameter is its workspace, or with HAVE_TILING the one before."""
+    for index in stream.find("__global__"):
+        body = stream.partner(extent(stream, index)[-1])
+        for parameter in parameters(stream, index)[-1 - before_tiling :: -1][:1] if stream.text_at(body) == "{" else ():
+            *type, name = [stream.text_at(at) for at in parameter] or [""]
+            if "*" in type and is_name(name):
+                stream.tokens[body].text += f" AscendC::SetSysWorkspace((__gm__ uint8_t*){name});"
 
 
 def _rewrite_launch(stream: TokenStream, start: int) -> None:

@@ -14,6 +14,8 @@ from pathlib import Path
 from cuasc.diagnostics import Location, SourceFile
 from cuasc.frontend.sources import Source
 
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
 _LINE_MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\n', re.MULTILINE)
 _TOKEN = re.compile(
     r"""^[ \t]*\#.* | //.* | /\*.*?\*/                    # directives, and the comments of a source line
@@ -26,6 +28,8 @@ _TOKEN = re.compile(
     re.MULTILINE | re.VERBOSE | re.ASCII,
 )
 _OLD_AICORE = re.compile(r"(?<![\w\])])\[aicore\]")  # what old code defines `__aicore__` as
+# Hints that change no result, and that clang accepts in fewer places and forms than the Ascend compiler.
+_LOOP_HINT = re.compile(r"^[ \t]*#pragma (unroll|nounroll|(clang )?loop|GCC unroll)\b.*", re.MULTILINE)
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _OPERATOR = re.compile(r"[-+*/%^&|~!=<>.:#]")
 
@@ -41,6 +45,20 @@ def _scan(text: str) -> list[re.Match[str]]:
     return [match for match in _TOKEN.finditer(text) if not match[0].lstrip().startswith(("#", "//", "/*"))]
 
 
+def _is_users(spelled: str, flags: str) -> bool:
+    return "3" not in flags and not spelled.startswith("<")
+
+
+def _path(spelled: str) -> str:
+    return os.fsdecode(codecs.escape_decode(spelled.encode("latin-1"))[0])
+
+
+def user_files(preprocessed: bytes) -> set[str]:
+    """The paths of the user's files, as the preprocessor spells them."""
+    markers = set(_LINE_MARKER.findall(preprocessed.decode("latin-1")))
+    return {_path(spelled) for _, spelled, flags in markers if _is_users(spelled, flags)}
+
+
 class TokenStream:
     """The tokens of the user's files. System headers, ours among them, pass through untouched."""
 
@@ -50,12 +68,12 @@ class TokenStream:
         # Latin-1 keeps every byte as it is, and columns count bytes.
         pieces = _LINE_MARKER.split(_OLD_AICORE.sub("__aicore__", preprocessed.decode("latin-1")))
         for line, spelled, flags, text in zip(*(pieces[start::4] for start in range(1, 5)), strict=True):
-            if "3" in flags or spelled.startswith("<"):
+            if not _is_users(spelled, flags):
                 self._pending.append(f'# {line} "{spelled}"{flags}\n{text}')
                 continue
-            alias = source.alias_for(os.fsdecode(codecs.escape_decode(spelled.encode("latin-1"))[0]))
+            alias = source.alias_for(_path(spelled))
             self._pending.append(f'# {line} "{alias}"{flags}\n')
-            self._split(text, Location(source.files[alias], int(line)))
+            self._split(_LOOP_HINT.sub("", text), Location(source.files[alias], int(line)))
         self._restore_columns()
         self._texts = [token.text for token in self.tokens]
         self._enclosing: list[int] = []
@@ -142,7 +160,7 @@ def _lines_of(file: SourceFile) -> list[bytes]:
         content = Path(file.path).read_bytes() if file.content is None else file.content
     except OSError:
         return []
-    return content.removeprefix(b"\xef\xbb\xbf").splitlines()
+    return content.removeprefix(BYTE_ORDER_MARK).splitlines()
 
 
 def _align(tokens: list[Token], written: list[str]) -> list[int]:

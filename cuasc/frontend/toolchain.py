@@ -21,6 +21,7 @@ INSTALL_GXX = "install g++ (Debian and Ubuntu: apt install g++; Fedora and openE
 _LANGUAGE = (
     *("-std=c++17", "-fno-color-diagnostics", "-fno-caret-diagnostics", "-fno-diagnostics-fixit-info"),
     *("-ffp-contract=off", "-fno-strict-aliasing", "-fno-strict-float-cast-overflow", "-Wno-format"),
+    "-fno-spell-checking",  # it would suggest our own internal names, and go on as if they had been written
     *("-Xclang", "-ffloat16-excess-precision=none", "-Xclang", "-fbfloat16-excess-precision=none"),
 )
 # Leads a tool's process group, and ends it when its input closes: so no tool outlives cuasc, even after SIGKILL.

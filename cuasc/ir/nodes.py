@@ -19,7 +19,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cuasc.diagnostics import Location, SourceFile
+from cuasc.diagnostics import Diagnostic, Location, SourceFile
 from cuasc.numerics.elementwise import is_elementwise
 from cuasc.numerics.types import Value, from_bits, size_of, to_bits
 
@@ -178,3 +178,6 @@ class Module:
     kernels: dict[str, Kernel]  # by mangled name
     static_data: bytes
     files: dict[str, SourceFile]
+    refused: dict[str, tuple[Diagnostic, ...]] = field(
+        default_factory=dict
+    )  # the kernels that cuasc cannot run, and why

@@ -12,6 +12,8 @@
 #define __ubuf__ __ubuf__
 #define __VEC_SCOPE__ __VEC_SCOPE__
 #define __local_mem__ __ubuf__
+#define __forceinline__ inline
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __CCE__ 1
 
 using half = _Float16;

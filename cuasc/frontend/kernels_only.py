@@ -1,0 +1,64 @@
+"""Builds a file's kernels without a program, leaving out what they can do without.
+
+That is host code that needs what cuasc lacks, and unsupported device code. A kernel that needs the latter
+keeps the error for when it is asked for. Any other error in device code, or in what device code may use, is raised.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cuasc.diagnostics import CompileError, Diagnostic, Note
+from cuasc.frontend.clang_errors import is_device_header
+from cuasc.frontend.device import DeviceBuild
+from cuasc.frontend.passes import Pass
+from cuasc.frontend.pruning import Pruner
+from cuasc.frontend.sources import Source
+from cuasc.frontend.toolchain import Toolchain
+from cuasc.ir.nodes import Module
+from cuasc.options import BuildOptions
+
+# Libraries that only host code can use, so that their absence cannot change a kernel.
+_HOST_LIBRARY = re.compile(
+    r"(torch\w*|ATen|c10|caffe2|pybind11|nanobind|numpy|tensorflow|mindspore|paddle|gtest|glog|acl\w*|register|tiling"
+    r"|graph|exe_graph|runtime)/|aclrtlaunch_|aclnn_|(Python|securec)\.h$"
+)
+
+
+def build_kernels(toolchain: Toolchain, source: Source, options: BuildOptions) -> tuple[Module, list[Diagnostic]]:
+    """The module, and warnings."""
+    missing: dict[str, Diagnostic] = {}
+
+    def skip(header: str, error: Diagnostic) -> str | None:
+        if is_device_header(header):
+            return None
+        missing[header] = error
+        return ""
+
+    device = Pass(toolchain, source, options, skip, device=True)
+    doubts = [error for header, error in missing.items() if not _HOST_LIBRARY.match(header)]
+    pruner, errors = None, list[CompileError]()
+    while True:
+        try:
+            module = DeviceBuild(device.ir(), source.files, options).module(keep_going=True)
+            break
+        except CompileError as error:
+            errors.append(error)
+            pruner = pruner or Pruner(device, lacks_headers=bool(missing))
+            if fatal := pruner.prune(error):
+                raise CompileError(*doubts, *_noting(fatal, missing)) from None
+    module.refused.update(pruner.refused if pruner else {})
+    if not module.kernels:
+        reasons = [error for errors in module.refused.values() for error in errors]
+        reasons = reasons or [*missing.values()] or [*(errors[0].diagnostics if errors else ())]
+        if reasons:
+            raise CompileError(*dict.fromkeys([*doubts, *reasons]))
+    hint = "the kernels were compiled without it; if they depend on it, name its folder in include_dirs"
+    return module, [replace(doubt, hint=hint).as_warning() for doubt in doubts]
+
+
+def _noting(errors: Sequence[Diagnostic], missing: dict[str, Diagnostic]) -> list[Diagnostic]:
+    notes = [Note(f"compiled without {', '.join(missing)}, which cuasc could not find")] if missing else []
+    return [replace(errors[0], notes=(*errors[0].notes, *notes)), *errors[1:]]
