@@ -14,6 +14,7 @@ import llvmlite.binding as llvm
 from cuasc.frontend.llvm_module import GLOBAL_NAME, FunctionText, LlvmModule, label_of, symbol
 from cuasc.frontend.signatures import Signature, declare_memcpy
 from cuasc.frontend.spaces import VECTOR_FUNCTIONS, Spaces
+from cuasc.frontend.unread_locals import drop_unread_locals
 
 ENTRY = "cuasc.entry."  # before a name: the function that takes its arguments as plain values
 START = "cuasc.start."  # before a vector function's name: what a call of it has become
@@ -57,7 +58,10 @@ def flatten(module: LlvmModule, spaces: Spaces, signatures: Mapping[str, Signatu
     passes.add_dead_code_elimination_pass()
     passes.add_global_dead_code_eliminate_pass()
     passes.run(binding, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return LlvmModule(str(binding))
+    flat = LlvmModule(str(binding))
+    for function in flat.functions.values():
+        drop_unread_locals(function)
+    return flat
 
 
 def _reachable(module: LlvmModule, frontier: list[str]) -> set[str]:

@@ -22,6 +22,7 @@
 #include "cuasc/reg/reduce.h"
 #include "cuasc/reg/unaligned.h"
 #include "cuasc/scalar_helpers.h"
+#include "cuasc/soc_state.h"
 #include "cuasc/tensors.h"
 #include "cuasc/vector/arithmetic.h"
 #include "cuasc/vector/cast.h"

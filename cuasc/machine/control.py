@@ -29,7 +29,7 @@ def _flag(cx: Issue, source: int, target: int, id: int) -> Flag:
 def members(cx: Issue, cores: int) -> Value:
     """Which of the issuing cores are among `cores`."""
     if cores in (0, cx.group.mask):
-        return np.bool_(cores)
+        return np.True_ if cores else np.False_
     return np.array([cores >> core & 1 for core in cx.group.cores.tolist()], bool)
 
 

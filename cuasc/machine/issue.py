@@ -11,7 +11,7 @@ from cuasc.diagnostics import Diagnostic, Location, Note
 from cuasc.machine.addressing import Request, resolve_each
 from cuasc.machine.lanes import Cores, Group
 from cuasc.machine.pipes import Task
-from cuasc.machine.rows import combine_rows, read_rows, write_rows
+from cuasc.machine.rows import all_equal, combine_rows, read_rows, write_rows
 from cuasc.numerics.types import Array, ArrayModule, Value
 from cuasc.ops.declare import Instruction, Pipe, Space
 
@@ -96,10 +96,12 @@ def run_now(instruction: Instruction, location: Location | None, group: Group, *
     settled = list(operands)
     for position in instruction.uniform:
         value = settled[position]
-        if value.ndim and np.count_nonzero(value != value[0]):
-            assert isinstance(group, Cores)
-            return _run_in_parts(instruction, location, group, operands, value)
-        settled[position] = value.item(0)
+        if value.ndim:
+            if not all_equal(value):
+                assert isinstance(group, Cores)
+                return _run_in_parts(instruction, location, group, operands, value)
+            value = value.item(0)
+        settled[position] = int(value)  # on a scalar, several times quicker than item()
     return instruction.function((group.context or Issue)(group, location), *settled)
 
 

@@ -111,7 +111,9 @@ class Flag:
         """Clear one set on those of these cores that have one, and return them."""
         levels = self.levels
         taken = cores & levels[0] if levels else 0
-        if taken:
+        if len(levels) == 1 and taken == levels[0]:
+            self.levels = []
+        elif taken:
             above = [*levels[1:], 0]
             self.levels = [
                 kept for own, next in zip(levels, above, strict=True) if (kept := own & ~taken | next & taken)

@@ -143,7 +143,8 @@ def _leave_line(cx: Issue, queue: _Queue, wanting: int, only: int | None = None)
         if (cores := entry.cores & wanting) and only in (None, entry.buffer):
             entry.cores, wanting = entry.cores & ~cores, wanting & ~cores
             found[entry.buffer] = found.get(entry.buffer, 0) | cores
-            cx.wave.pipes[entry.user].hold(cores, cx.location, entry.filled)
+            if entry.filled:
+                cx.wave.pipes[entry.user].hold(cores, cx.location, entry.filled)
     queue.line = [entry for entry in queue.line if entry.cores]
     return found
 

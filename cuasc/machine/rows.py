@@ -13,6 +13,12 @@ from cuasc.numerics.elementwise import evaluate
 from cuasc.numerics.types import Array, Value
 
 
+def all_equal(values: Array) -> bool:
+    """For arrays as short as the cores are few, this is much quicker than a ufunc."""
+    raw = values.tobytes()
+    return raw[values.itemsize :] == raw[: -values.itemsize]
+
+
 def _row_offsets(group: Cores, region: Region, offsets: Value) -> Array:
     if not region.pitch:
         return np.atleast_1d(offsets)
@@ -24,10 +30,19 @@ def _for_each_core(group: Cores, address: Value) -> Array:
     return np.broadcast_to(address, (*group.shape, *address.shape[1:]))
 
 
-def _slice(group: Cores, region: Region, offsets: Value, size: int) -> Array | None:
-    """The rows as a view, in the usual case that all cores use one address."""
-    if not isinstance(offsets, int):
+def _evenly_spaced(memory: Array, offsets: Array, size: int) -> Array | None:
+    if offsets.ndim > 1 or len(offsets) < 2 or not isinstance(memory, np.ndarray):
         return None
+    strides = offsets[1:] - offsets[:-1]
+    if strides.item(0) < size or not all_equal(strides):
+        return None
+    return np.ndarray((len(offsets), size), np.uint8, memory, offsets.item(0), (strides.item(0), 1))
+
+
+def _slice(group: Cores, region: Region, offsets: Value, size: int) -> Array | None:
+    """The rows as a view, in the usual cases that all cores use one address, or evenly spaced ones in GM."""
+    if not isinstance(offsets, int):
+        return None if region.pitch else _evenly_spaced(region.data, offsets, size)
     if not region.pitch:
         return region.data[None, offsets : offsets + size]
     cores = group.core_slice

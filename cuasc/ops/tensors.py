@@ -11,8 +11,10 @@ from cuasc.ops.declare import NO_LIMIT, Context, instruction
 @instruction("core.check_limit")
 def check_limit(cx: Context, address: Value, size: Value, limit: Value, writing: int) -> None:
     """The chip does not notice a tensor's end. Reading past it is often harmless, and so only a warning."""
-    if isinstance(limit, np.generic) and limit == NO_LIMIT:
-        return
+    if not limit.ndim:
+        most = max(size.tolist()) if isinstance(size, np.ndarray) else int(size)
+        if int(limit) == NO_LIMIT or (not address.ndim and int(address) + most <= int(limit)):
+            return
     end = address + np.uint64(1) * size
     if not np.count_nonzero(end > limit):
         return

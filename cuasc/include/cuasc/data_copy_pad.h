@@ -65,7 +65,7 @@ inline void copy_in_padded(const AscendC::LocalTensor<T>& dst, const AscendC::Gl
     const uint64_t count = params.blockCount, size = params.blockLen;
     const uint64_t left = pad.leftPadding * unit, right = pad.rightPadding * unit;
     const uint64_t stride = ub_stride<mode>(left + size + right, params.dstStride);
-    const uint64_t span = round_up_to_block((count - 1) * stride + left + size + right) * ((count != 0) & (size != 0));
+    const uint64_t span = count == 0 ? 0 : (count - 1) * stride + left + size + right;
     op("core.check_limit", dst.cuasc_address, span, dst.cuasc_limit, true);
     const bool has_pads = (left | right) != 0;
     if (pad.isPad & has_pads) {

@@ -22,7 +22,7 @@ namespace cuasc {
 constexpr uint64_t kBlockBytes = 32;
 constexpr uint64_t kNoLimit = ~uint64_t{0};
 
-constexpr uint64_t round_up_to_block(uint64_t bytes) { return (bytes + kBlockBytes - 1) & ~(kBlockBytes - 1); }
+constexpr uint64_t round_up_to_block(uint64_t bytes) { return (bytes + (kBlockBytes - 1)) & ~(kBlockBytes - 1); }
 
 constexpr bool is_in_ub(AscendC::TPosition position)
 {
