@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 from cuasc.diagnostics import CompileError, KernelFault, KernelWarning
 
 if TYPE_CHECKING:
-    from cuasc.api import compile
+    from cuasc.api import compile, operator
 
 __version__ = "0.1.0"
-__all__ = ["CompileError", "KernelFault", "KernelWarning", "compile"]
+__all__ = ["CompileError", "KernelFault", "KernelWarning", "compile", "operator"]
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `cuasc --help` does not wait for NumPy.
-    if name == "compile":
-        from cuasc.api import compile
+    if name in ("compile", "operator"):
+        from cuasc import api
 
-        return compile
+        return getattr(api, name)
     raise AttributeError(f"module 'cuasc' has no attribute {name!r}")

@@ -14,7 +14,7 @@ from typing import Any
 from cuasc.api.arguments import ArgumentPacker
 from cuasc.api.arrays import BoundArrays
 from cuasc.api.config import Size, parse_config
-from cuasc.backend import select_backend
+from cuasc.backend import Backend, select_backend
 from cuasc.cache import Cache
 from cuasc.chips import find_chip
 from cuasc.diagnostics import CompileError, Diagnostic, KernelFault, KernelWarning, Reporter, UsageError, notify
@@ -23,6 +23,7 @@ from cuasc.frontend.sources import Source
 from cuasc.ir import nodes
 from cuasc.machine.launch import Config, Environment, Launch
 from cuasc.machine.loaded import LoadedModule
+from cuasc.machine.memory import GlobalMemory, Region
 from cuasc.machine.watchdog import Deadline, run_to_end
 from cuasc.options import BuildOptions, RunOptions
 
@@ -67,15 +68,32 @@ def compile(
         raise UsageError("this looks like source text and not a file name: pass it as source=")
     if not isinstance(source, str | None):
         raise TypeError(f"source must be a str, not {type(source).__name__}")
-    folders = tuple(map(Path, _several(include_dirs)))
-    build = BuildOptions(find_chip(arch, soc), _macros(defines), folders, enable_simt)
-    run = RunOptions(backend, tuple(_several(allow)), timeout)
+    build, run = read_options(defines, include_dirs, arch, soc, enable_simt, backend, allow, timeout)
+    folders = build.include_dirs
     sources = [Source.read(Path(path), folders) for path in paths]
     if source is not None:
         sources.append(Source(Path(SOURCE_NAME), source.encode(), folders))
-    cache = Cache(_notify_once)
-    chosen = select_backend(run.backend, cache, _notify_once)
+    cache, chosen = open_backend(run)
     return Module([LoadedModule(build_module(unit, build, cache), chosen) for unit in sources], build, run)
+
+
+def read_options(
+    defines: Mapping[str, object] | Iterable[str] | None = None,
+    include_dirs: Iterable[PathLike] | None = None,
+    arch: str | None = None,
+    soc: str | None = None,
+    enable_simt: bool = False,
+    backend: str | None = None,
+    allow: Iterable[str] | None = None,
+    timeout: float | None = None,
+) -> tuple[BuildOptions, RunOptions]:
+    build = BuildOptions(find_chip(arch, soc), _macros(defines), tuple(map(Path, _several(include_dirs))), enable_simt)
+    return build, RunOptions(backend, tuple(_several(allow)), timeout)
+
+
+def open_backend(run: RunOptions) -> tuple[Cache, Backend]:
+    cache = Cache(_notify_once)
+    return cache, select_backend(run.backend, cache, _notify_once)
 
 
 def _several(values: Iterable[Any] | PathLike | None) -> list[Any]:
@@ -156,19 +174,23 @@ class Kernel:
         return functools.partial(self._launch, parse_config(config, self._build.enable_simt))
 
     def _launch(self, config: Config, *values: object) -> None:
-        packer = ArgumentPacker(self._kernel, values)
+        self._start(config, ArgumentPacker(self._kernel, values))
+
+    def _start(self, config: Config, packer: ArgumentPacker, *regions: Region, depth: int = 3) -> None:
+        """`regions` are GM besides the caller's arrays. `depth` counts the frames up to the user's call."""
         arrays = BoundArrays(packer.arrays, self._loaded.backend)
         doubts: list[Diagnostic] = []
         environment = Environment(self._build.chip, Reporter(doubts.append, self._run.allow), _print, notify)
         try:
-            launch = Launch(environment, self._loaded, self._kernel, config, bytes(packer.packed), arrays.memory)
+            memory = GlobalMemory([*arrays.memory, *regions])
+            launch = Launch(environment, self._loaded, self._kernel, config, bytes(packer.packed), memory)
             run_to_end(launch, Deadline(self._run.timeout))
         except KernelFault as fault:
             raise fault.with_traceback(None) from None  # the emulator's own stack says nothing about the kernel
         finally:
             arrays.finish()
         for doubt in doubts:
-            warnings.warn(KernelWarning(doubt), stacklevel=2)
+            warnings.warn(KernelWarning(doubt), stacklevel=depth)
 
 
 def _print(text: bytes) -> None:

@@ -9,6 +9,7 @@
 #include "cuasc/dump.h"
 #include "cuasc/flags.h"
 #include "cuasc/library/all.h"
+#include "cuasc/operator/kernel.h"
 #include "cuasc/queues.h"
 #include "cuasc/reg/arithmetic.h"
 #include "cuasc/reg/cast.h"

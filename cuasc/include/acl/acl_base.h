@@ -1,7 +1,9 @@
 // ACL's basic types and error codes.
 #pragma once
+#include <cstdarg>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 
 using aclError = int;
 using aclrtStream = void*;
@@ -69,6 +71,20 @@ enum aclDeviceInfo {
     ACL_DEVICE_INFO_UNDEFINED = -1,
     ACL_DEVICE_INFO_AI_CORE_NUM, ACL_DEVICE_INFO_VECTOR_CORE_NUM, ACL_DEVICE_INFO_L2_SIZE,
 };
+
+enum aclLogLevel { ACL_DEBUG, ACL_INFO, ACL_WARNING, ACL_ERROR };
+
+// Errors go to standard error, where the vendor's runtime has a log file. It too drops the lower levels by default.
+inline void aclAppLog(aclLogLevel level, const char* function, const char* file, uint32_t line, const char* format, ...)
+{
+    if (level < ACL_ERROR) return;
+    va_list values;
+    va_start(values, format);
+    std::fprintf(stderr, "[ERROR] %s %s:%u: ", function, file, line);
+    std::vfprintf(stderr, format, values);
+    std::fputc('\n', stderr);
+    va_end(values);
+}
 
 extern "C" {
 

@@ -1,0 +1,49 @@
+// Enough of Matmul's tiling for a host file to compile. Making one of its objects is an `unsupported-api` error.
+#pragma once
+#include <cstring>
+
+#include "cuasc/operator/cube_tiling.h"
+#include "cuasc/operator/platform.h"
+
+namespace optiling {
+
+struct TCubeTiling : AscendC::tiling::TCubeTiling {
+#define CUASC_FIELD(name)                            \
+    void set_##name(int32_t value) { name = value; } \
+    int32_t get_##name() const { return name; }
+    CUASC_CUBE_TILING_FIELDS(CUASC_FIELD)
+#undef CUASC_FIELD
+    size_t GetDataSize() const { return sizeof(*this); }
+    void SaveToBuffer(void* buffer, size_t capacity) const
+    {
+        if (capacity >= GetDataSize()) std::memcpy(buffer, this, GetDataSize());
+    }
+};
+
+}  // namespace optiling
+
+namespace matmul_tiling {
+
+enum class TPosition { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, TSCM };
+enum class CubeFormat { ND, NZ, VECTOR };
+enum class DataType { DT_FLOAT, DT_FLOAT16, DT_INT8, DT_INT32, DT_UINT8, DT_BF16 = 27, DT_BFLOAT16 = 27, DT_INT4 = 29 };
+enum class MatrixTraverse { NOSET, FIRSTM, FIRSTN };
+
+class MatmulApiTiling {
+public:
+    template <typename... Arguments>
+    explicit MatmulApiTiling(Arguments&&...) { Refuse(); }
+#define CUASC_CALL(name) template <typename... Arguments> int32_t name(Arguments&&...) { Refuse(); }
+    CUASC_CALL(SetAType) CUASC_CALL(SetBType) CUASC_CALL(SetCType) CUASC_CALL(SetBiasType) CUASC_CALL(SetBias)
+    CUASC_CALL(EnableBias) CUASC_CALL(SetShape) CUASC_CALL(SetOrgShape) CUASC_CALL(SetSingleShape) CUASC_CALL(SetDim)
+    CUASC_CALL(SetFixSplit) CUASC_CALL(SetBufferSpace) CUASC_CALL(SetTraverse) CUASC_CALL(GetTiling)
+#undef CUASC_CALL
+
+private:
+    [[noreturn]] static void Refuse() { cuasc::not_implemented("Matmul tiling"); }
+};
+
+using MultiCoreMatmulTiling = MatmulApiTiling;
+using BatchMatmulTiling = MatmulApiTiling;
+
+}  // namespace matmul_tiling

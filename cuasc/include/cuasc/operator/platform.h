@@ -1,0 +1,36 @@
+// The emulated chip, which host/process.py describes to every host process.
+#pragma once
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+
+namespace fe {
+
+struct PlatFormInfos {
+    unsigned arch, cube_cores, vector_cores, ub_bytes, l2_bytes;
+};
+
+}  // namespace fe
+
+namespace cuasc {
+
+inline fe::PlatFormInfos* platform()
+{
+    static fe::PlatFormInfos chip = [] {
+        fe::PlatFormInfos read = {};
+        std::sscanf(std::getenv("CUASC_PLATFORM"), "%u %u %u %u %u", &read.arch, &read.cube_cores, &read.vector_cores,
+                    &read.ub_bytes, &read.l2_bytes);
+        return read;
+    }();
+    return &chip;
+}
+
+// Ends the process at a call that compiles, so that its file can serve other operators, but is not implemented.
+[[noreturn]] inline void not_implemented(const char* what)
+{
+    constexpr int kStatus = 86;  // operators/host_program.py looks for it
+    std::fprintf(stderr, "cuasc: error: cuasc does not implement %s [unsupported-api]\n", what);
+    std::exit(kStatus);
+}
+
+}  // namespace cuasc

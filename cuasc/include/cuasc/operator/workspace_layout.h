@@ -1,0 +1,10 @@
+// Where an operator's workspace lies. chips.py has the same numbers.
+#pragma once
+#include <cstdint>
+
+namespace cuasc {
+
+constexpr uint64_t kWorkspaceStart = 0x1000'0000'0000;
+constexpr uint32_t kSystemWorkspaceBytes = 16 << 20;
+
+}  // namespace cuasc

@@ -1,0 +1,6 @@
+// The library's tiling structs, as plain data for both the host and the kernel.
+#pragma once
+#include "cuasc/library/tiling_data.h"
+#include "cuasc/operator/cube_tiling.h"
+
+using AscendC::tiling::TCubeTiling;

@@ -1,0 +1,79 @@
+"""Finds an operator's files in its project."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from cuasc.diagnostics import UsageError
+
+KERNEL_FOLDER, HOST_FOLDER = "op_kernel", "op_host"
+ARCH_FOLDERS = {3510: "arch35", 2201: "arch22"}  # within either folder, for the files of one architecture
+_SOURCES = (".cpp", ".cc", ".cxx", ".asc")
+_HEADERS = (".h", ".hpp")
+
+
+def squeezed(name: str) -> str:
+    """What an operator's type, `AddCustom`, has in common with its kernel's name, `add_custom`."""
+    return name.replace("_", "").lower()
+
+
+class Folders:
+    """`path` is a project, its `op_kernel` folder, or a kernel file."""
+
+    def __init__(self, path: Path, name: str | None) -> None:
+        if not path.exists():
+            raise UsageError(f"cannot read {path}: No such file or directory")
+        self._file = path if path.is_file() else None
+        inside = [path / KERNEL_FOLDER, path, *path.parents, *path.resolve().parents, path.resolve()]
+        kernels = next((folder for folder in inside if folder.name == KERNEL_FOLDER and folder.is_dir()), None)
+        if kernels is None or not kernels.with_name(HOST_FOLDER).is_dir():
+            raise UsageError(
+                f"{path} is not an operator project, which has {KERNEL_FOLDER}/ beside {HOST_FOLDER}/; "
+                "load other kernels with cuasc.compile"
+            )
+        self.kernels, self.host = kernels, kernels.with_name(HOST_FOLDER)
+        folder = (path.parent if self._file else path).name
+        self.arch = next((arch for arch, own in ARCH_FOLDERS.items() if own == folder), None)
+        self.name = name or (path.stem if self._file else self._only_operator())
+
+    def _only_operator(self) -> str:
+        names = self._kernel_names()
+        if len(names) != 1:
+            raise UsageError(f"say which operator with name=; the kernels in {self.kernels} are: {_listed(names)}")
+        return names[0]
+
+    def _kernel_names(self) -> list[str]:
+        return sorted({file.stem for arch in ARCH_FOLDERS for file in _files(self.kernels, arch, _SOURCES)})
+
+    def kernel_file(self, arch: int, name: str) -> Path:
+        files = (file for file in _files(self.kernels, arch, _SOURCES) if squeezed(file.stem) == squeezed(name))
+        if found := self._file or next(files, None):
+            return found
+        known = _listed(self._kernel_names())
+        raise UsageError(f"there is no kernel file for {name} on dav-{arch}; those in {self.kernels} are: {known}")
+
+    def host_files(self, arch: int | None) -> list[list[Path]]:
+        """Sets of files that may define the operator, the likeliest first: a project can hold hundreds."""
+        sources = _files(self.host, arch, _SOURCES)
+        likely, headers = (
+            list(filter(self._mentions, files)) for files in (sources, _files(self.host, arch, _HEADERS))
+        )
+        choices = [[file for file in likely if file.parent != self.host], likely, sources, headers]
+        return [files for index, files in enumerate(choices) if files and files not in choices[:index]]
+
+    def _mentions(self, file: Path) -> bool:
+        with contextlib.suppress(OSError):
+            return squeezed(self.name) in squeezed(file.name + file.read_text("latin-1"))
+        return True  # so that its build reports the problem
+
+
+def _files(folder: Path, arch: int | None, suffixes: tuple[str, ...]) -> list[Path]:
+    """An architecture's own file replaces the common one of the same name."""
+    folders = [folder, folder / ARCH_FOLDERS[arch]] if arch else [folder]
+    files = {file.name: file for place in folders for file in sorted(place.glob("*")) if file.suffix in suffixes}
+    return list(files.values())
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names) or "none"

@@ -1,0 +1,2 @@
+#define MARK 100
+#include "../report.cpp"
