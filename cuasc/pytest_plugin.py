@@ -10,8 +10,9 @@ from typing import Any
 import pytest
 
 import cuasc
-from cuasc.diagnostics import CuascError, SetupError
+from cuasc.diagnostics import CuascError, SetupError, notify
 
+_PathLike = str | os.PathLike[str]
 _BOTH = ("numpy", "cupy")
 _CHOICES = ("auto", *_BOTH, "both")
 _PACKAGE = Path(__file__).parent
@@ -54,7 +55,6 @@ def cuasc_backend(request: pytest.FixtureRequest) -> str:
     """The backend that this test runs on: "numpy" or "cupy"."""
     from cuasc.backend import select_backend
     from cuasc.cache import Cache
-    from cuasc.diagnostics import notify
 
     one_of_several = getattr(request, "param", None)
     try:
@@ -68,13 +68,26 @@ def cuasc_backend(request: pytest.FixtureRequest) -> str:
 @pytest.fixture(scope="module")
 def cuasc_compile(request: pytest.FixtureRequest, cuasc_backend: str) -> Callable[..., Any]:
     """`cuasc.compile` on this test's backend. Relative paths start at the test's folder."""
-    return _bound(cuasc.compile, request.path.parent, cuasc_backend)
+    folder = request.path.parent
+
+    def compile(*paths: _PathLike, **options: Any) -> Any:
+        return cuasc.compile(*(folder / path for path in paths), **_completed(options, folder, cuasc_backend))
+
+    return compile
 
 
-def _bound(load: Callable[..., Any], folder: Path, backend: str) -> Callable[..., Any]:
-    def bound(*paths: str | os.PathLike[str], include_dirs: Any = None, **options: Any) -> Any:
-        folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs or ()
-        options = {"backend": backend, "include_dirs": [folder / path for path in folders], **options}
-        return load(*(folder / path for path in paths), **options)
+@pytest.fixture(scope="module")
+def cuasc_operator(request: pytest.FixtureRequest, cuasc_backend: str) -> Callable[..., Any]:
+    """`cuasc.operator` on this test's backend. Relative paths start at the test's folder."""
+    folder = request.path.parent
 
-    return bound
+    def operator(path: _PathLike, name: str | None = None, **options: Any) -> Any:
+        return cuasc.operator(folder / path, name, **_completed(options, folder, cuasc_backend))
+
+    return operator
+
+
+def _completed(options: dict[str, Any], folder: Path, backend: str) -> dict[str, Any]:
+    given = options.get("include_dirs") or ()
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return {"backend": backend, **options, "include_dirs": [folder / path for path in paths]}

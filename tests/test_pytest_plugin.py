@@ -99,9 +99,8 @@ def test_choice_of_backend(tmp_path, option, gpu, variable, backends, summary):
 
 
 def test_the_entry_point_loads_the_plugin_and_not_numpy(tmp_path):
-    ((name, module),) = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["entry-points"][
-        "pytest11"
-    ].items()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    ((name, module),) = project["entry-points"]["pytest11"].items()
     files = {
         "site/registered-1.dist-info/METADATA": "Name: registered\nVersion: 1\n",
         "site/registered-1.dist-info/entry_points.txt": f"[pytest11]\n{name} = {module}\n",
@@ -109,6 +108,20 @@ def test_the_entry_point_loads_the_plugin_and_not_numpy(tmp_path):
     }
     write(tmp_path, files)
     assert "1 passed" in run_pytest(tmp_path, "--cuasc-backend=both", plugin=(), PYTHONPATH=str(tmp_path / "site"))
+
+
+def test_an_operator_project_is_found_beside_the_test(tmp_path):
+    suite = """
+        import numpy as np
+
+        def test_softmax(cuasc_operator):
+            x, y = np.zeros((2, 4, 8), np.float32)
+            cuasc_operator("project", "RowSoftmax")(x, y)
+            assert (y == 1 / 8).all()
+    """
+    write(tmp_path / "checks", {"test_softmax.py": suite})
+    shutil.copytree(ROOT / "tests" / "softmax_project", tmp_path / "checks" / "project")
+    assert "2 passed" in run_pytest(tmp_path, "--cuasc-backend=both")
 
 
 def test_the_readme_test_passes(tmp_path):
