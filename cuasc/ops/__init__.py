@@ -17,6 +17,9 @@ from cuasc.ops import (  # noqa: F401
     sorting,
     tensors,
     vector_arithmetic,
+    vector_compare,
+    vector_rearrange,
+    vector_reductions,
 )
 from cuasc.ops.declare import INSTRUCTIONS, Instruction, Pipe, instruction
 

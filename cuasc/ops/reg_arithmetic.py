@@ -9,9 +9,9 @@ import numpy as np
 from cuasc.chips import VECTOR_BYTES
 from cuasc.numerics.conversion import convert
 from cuasc.numerics.elementwise import evaluate
-from cuasc.numerics.rounding import FORMATS
 from cuasc.numerics.types import DTYPES, Array, Value, size_of
 from cuasc.ops.declare import Context, instruction
+from cuasc.ops.formats import without_subnormals
 from cuasc.ops.reg_lanes import active_lanes, as_register, is_full, numbers, repeated, resized, words
 
 # Of real and imaginary parts in float64, where no product of two float32 overflows or is rounded.
@@ -31,19 +31,10 @@ def compute(cx: Context, operation: str, type: str, *operands: Value) -> Array:
     return evaluate(cx.xp, operation, DTYPES[type], *_lanes(cx, type, operands)).view(np.uint8)
 
 
-def _without_subnormals(cx: Context, type: str, register: Array) -> Array:
-    bits = words(register, size_of(type))
-    sign = 1 << (8 * bits.itemsize - 1)
-    exponent = bits & bits.dtype.type(sign - (1 << FORMATS[DTYPES[type]].mantissa))
-    if cx.xp is np and exponent.all():
-        return register
-    return cx.xp.where(exponent == 0, bits & bits.dtype.type(sign), bits).view(np.uint8)
-
-
 @instruction("reg.compute_flushing")
 def compute_flushing(cx: Context, operation: str, type: str, *registers: Array) -> Array:
-    operands = (_without_subnormals(cx, type, register) for register in registers)
-    return _without_subnormals(cx, type, compute(cx, operation, type, *operands))
+    operands = (without_subnormals(cx.xp, lanes) for lanes in _lanes(cx, type, registers))
+    return without_subnormals(cx.xp, evaluate(cx.xp, operation, DTYPES[type], *operands)).view(np.uint8)
 
 
 @instruction("reg.compute_complex")

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from cuasc.chips import VECTOR_BYTES
 from cuasc.numerics.elementwise import evaluate
-from cuasc.numerics.types import DTYPES, Array, Value, bits_dtype, is_float, reinterpret
+from cuasc.numerics.types import DTYPES, Array
 from cuasc.ops.declare import Context, instruction
+from cuasc.ops.folding import first_extreme, neutral_bits
 from cuasc.ops.reg_lanes import active_lanes, as_register, is_full, numbers, resized, side_by_side, words
 
 _BINS, _BYTE_VALUES = VECTOR_BYTES // 2, 256
-
-
-def _neutral_bits(operation: str, dtype: np.dtype[Any]) -> Value:
-    lowest, highest = (-np.inf, np.inf) if is_float(dtype) else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return reinterpret(dtype.type({"add": 0, "max": lowest, "min": highest}[operation]), bits_dtype(dtype))
 
 
 @instruction("reg.reduce")
@@ -27,13 +21,13 @@ def reduce(cx: Context, operation: str, target: str, source: str, group: int, ma
     width = dtype.itemsize // len(parts)
     bits, active = words(side_by_side(cx, *parts) if parts[1:] else parts[0], dtype.itemsize), active_lanes(mask, width)
     if not is_full(cx, mask, width):
-        bits = xp.where(active, bits, _neutral_bits(operation, dtype))
+        bits = xp.where(active, bits, neutral_bits(operation, dtype))
     lanes = folded = bits.view(dtype).astype(DTYPES[target], copy=False)
     for _ in range(group.bit_length() - 1):
         folded = evaluate(xp, operation, folded.dtype, folded[:, ::2], folded[:, 1::2])
     if operation == "add" or folded.shape[1] > 1:
         return as_register(cx, folded)
-    position = (((lanes == folded) | (lanes != lanes)) & active).argmax(axis=1)[:, None]
+    position = first_extreme(lanes, folded, active)
     return as_register(cx, side_by_side(cx, words(folded, dtype.itemsize), resized(position, dtype.itemsize)))
 
 

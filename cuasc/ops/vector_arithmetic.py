@@ -1,4 +1,4 @@
-"""Element-by-element work on LocalTensors: arithmetic, conversions, comparisons and selection."""
+"""Element-by-element work on LocalTensors: arithmetic, conversions and ramps."""
 
 from __future__ import annotations
 
@@ -11,30 +11,17 @@ from cuasc.numerics.conversion import convert
 from cuasc.numerics.elementwise import evaluate
 from cuasc.numerics.types import DTYPES, Array, ArrayModule, Value, is_float, widen
 from cuasc.ops.declare import Context
-from cuasc.ops.reg_arithmetic import _without_subnormals
-from cuasc.ops.reg_casts import _decoded, _encoded
+from cuasc.ops.formats import decoded, narrowed, without_subnormals
 from cuasc.ops.vector_layout import Sweep, positions
 from cuasc.ops.vector_operands import Tensor, apply, vector_instruction
 
-# Numbered as RoundMode and CMPMODE.
-_ROUNDINGS = ("rint", "rint", "floor", "ceil", "round", "trunc", "odd")
-_RELATIONS = ("lt", "gt", "ge", "eq", "ne", "le")
+_ROUNDINGS = ("rint", "rint", "floor", "ceil", "round", "trunc", "odd")  # numbered as RoundMode
 
 
 def row(xp: ArrayModule, name: str, *operands: Value) -> Value:
     """A row of `numerics.elementwise`, in the type of the first operand, which Python numbers take too."""
     dtype = next(operand.dtype for operand in operands if hasattr(operand, "dtype"))
     return evaluate(xp, name, dtype, *(each if hasattr(each, "dtype") else dtype.type(each) for each in operands))
-
-
-def narrowed(xp: ArrayModule, type: str, values: Array, rounding: str = "rint") -> Array:
-    """A number that is too large becomes the largest there is, but infinities and NaN stay what they are."""
-    if type not in DTYPES or not (is_float(DTYPES[type]) and is_float(values.dtype)):
-        return _encoded(xp, type, values, rounding, "clamp")
-    plain = convert(xp, values, DTYPES[type], rounding)
-    if DTYPES[type].itemsize > values.itemsize or (xp is np and not np.isinf(widen(plain)).any()):
-        return plain
-    return xp.where(xp.isfinite(widen(values)), convert(xp, values, DTYPES[type], rounding, saturate=True), plain)
 
 
 def _relu(xp: ArrayModule, a: Array) -> Array:
@@ -73,22 +60,13 @@ def map_elements(cx: Context, name: str, flushes: int, sweep: Sweep, target: Ten
     xp, dtype = cx.xp, DTYPES[target.type]
     formula = partial(FORMULAS[name], xp) if name in FORMULAS else partial(row, xp, name)
 
-    def flush(values: Array) -> Array:
-        return _without_subnormals(cx, target.type, values).view(dtype)
-
     def compute(*values: Value) -> Value:
         if flushes and is_float(dtype):
-            return flush(formula(*map(flush, values)))
+            return without_subnormals(xp, formula(*(without_subnormals(xp, each) for each in values)))
         result = formula(*values)
         return result if result.dtype == dtype else narrowed(xp, target.type, result)
 
     apply(cx, sweep, compute, target, *sources, *[target] * (name in _READ_THE_TARGET))
-
-
-def _is_known(cx: Context, mode: int, modes: tuple[str, ...], title: str) -> bool:
-    if not 0 <= mode < len(modes):
-        cx.fault(True, "unsupported-api", f"cuasc does not implement the {title} with the value {mode}")
-    return 0 <= mode < len(modes)
 
 
 @vector_instruction("vector.cast")
@@ -96,31 +74,17 @@ def cast(cx: Context, _: str, mode: int, sweep: Sweep, target: Tensor, source: T
     xp = cx.xp
 
     def compute(stored: Array, *scale: Value) -> Array:
-        values, rounding = _decoded(xp, source.type, stored)[:, :: 1 + (source.layout.bits < 8)], _ROUNDINGS[mode]
+        values, rounding = decoded(xp, source.type, stored), _ROUNDINGS[mode]
         if scale:
             values = values.astype(np.float64) * scale[0].astype(np.float64)
         if source.type != target.type:
             return narrowed(xp, target.type, values, rounding)
         return row(xp, rounding, values) if mode and rounding != "odd" and is_float(stored.dtype) else stored.copy()
 
-    if _is_known(cx, mode, _ROUNDINGS, "RoundMode"):
+    if 0 <= mode < len(_ROUNDINGS):
         apply(cx, sweep, compute, target, source, *scale)
-
-
-def comparison(cx: Context, mode: int, a: Value, b: Value) -> Array:
-    relation = _RELATIONS[mode if _is_known(cx, mode, _RELATIONS, "CMPMODE") else 0]
-    return evaluate(cx.xp, relation, DTYPES["bool"], a, b).view(np.uint8)
-
-
-@vector_instruction("vector.compare")
-def compare(cx: Context, _: str, mode: int, sweep: Sweep, target: Tensor, a: Value, b: Value) -> None:
-    apply(cx, sweep, partial(comparison, cx, mode), target, a, b)
-
-
-@vector_instruction("vector.select")
-def select(cx: Context, _: str, reuses: int, sweep: Sweep, target: Tensor, bits: Tensor, a: Value, b: Value) -> None:
-    bits = bits.laid_out(repeat_stride=0) if reuses else bits
-    apply(cx, sweep, lambda chosen, a, b: cx.xp.where(chosen != 0, a, b), target, bits, a, b)
+    else:
+        cx.fault(True, "unsupported-api", "cuasc implements the RoundModes from CAST_NONE to CAST_ODD only")
 
 
 @vector_instruction("vector.ramp")

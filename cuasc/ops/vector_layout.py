@@ -78,12 +78,10 @@ def _bit_offsets(sweep: Sweep, layout: Layout) -> Array:
 
 @_remembered
 def places(sweep: Sweep, layout: Layout) -> Places:
-    if sweep.is_whole and layout == Layout.packed(layout.bits, sweep.lanes, layout.alignment):
+    repeats_touch = sweep.repeats == 1 or 8 * layout.repeat_stride == sweep.lanes * layout.bits
+    if sweep.is_whole and layout.block_stride == BLOCK_BYTES and repeats_touch:
         return Places(sweep.total, -(-sweep.total * layout.bits // 8))
-    return places_at(_bit_offsets(sweep, layout), layout)
-
-
-def places_at(bit_offsets: Array, layout: Layout) -> Places:
+    bit_offsets = _bit_offsets(sweep, layout)
     count, end = len(bit_offsets), -(-(int(bit_offsets.max()) + layout.bits) // 8)
     if np.array_equal(bit_offsets, np.arange(count) * layout.bits):
         return Places(count, end)

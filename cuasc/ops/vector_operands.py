@@ -12,19 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuasc.chips import BLOCK_BYTES, UB_START, align_up
-from cuasc.numerics.types import DTYPES, Array, Value, bits_dtype
+from cuasc.numerics.types import Array, Value, bits_dtype
 from cuasc.ops.declare import Context, F, Pipe, Space, instruction
+from cuasc.ops.formats import FOUR_BITS, storage
 from cuasc.ops.tensors import check_limit
 from cuasc.ops.vector_layout import Layout, Places, Sweep, batches, places
 from cuasc.ops.vector_state import RESULT_REGISTERS, Form, sweep_of
 
 # These are read and written as a uint8 for each element.
-_SUB_BYTE_BITS = {"bit": 1, "int4": 4, "e2m1": 4, "e1m2": 4}
+_SUB_BYTE_BITS = {"bit": 1, **dict.fromkeys(FOUR_BITS, 4)}
 _STRIDE_BITS = 16
-
-
-def storage(type: str) -> np.dtype[Any]:
-    return DTYPES.get(type, DTYPES["uint8"])
 
 
 def _shifts(bits: int) -> Array:

@@ -29,23 +29,17 @@ class Form(IntEnum):
 
 
 def sweep_of(cx: Context, form: int, low: int, high: int, repeats: int, lanes: int) -> Sweep:
-    everything = (1 << lanes) - 1
-    if form == Form.COUNTER:
-        cx.fault(True, "language-rule", "this call is in counter mode, but no count was set with SetVectorMask")
-    if form >= Form.COUNTER:
-        count, mask = low, everything
-    elif form == Form.FIRST:
-        count, mask = repeats * lanes, (1 << min(low, lanes)) - 1
-    elif form == Form.ALL or low == high == 2**64 - 1:
-        count, mask = repeats * lanes, everything
-    else:
-        cx.fault(lanes > 128, "unsupported-api", "cuasc has no bit masks for the 256 lanes of an 8-bit type")
-        count, mask = repeats * lanes, (high << 64 | low) & everything
-    if not 0 <= count <= _MOST_ELEMENTS:
-        signed = count - (count >> 63 << 64) if count > 0 else count
-        cx.fault(True, "out-of-bounds", f"no tensor has {signed} elements", hint="check the count or the repeats")
-        count = 0
-    return Sweep(lanes, count, mask)
+    cx.fault(form == Form.COUNTER, "language-rule", "this call is in counter mode, but SetVectorMask set no count")
+    total = low - (low >> 63 << 64) if form >= Form.COUNTER else repeats * lanes
+    if not 0 < total <= _MOST_ELEMENTS:
+        cx.fault(total, "out-of-bounds", f"no tensor has {total} elements", hint="check the count or the repeats")
+        return Sweep(lanes, 0, 0)
+    if form == Form.FIRST:
+        return Sweep(lanes, total, (1 << min(low, lanes)) - 1)
+    if form != Form.BITS or low == high == 2**64 - 1:
+        return Sweep.whole(lanes, total)
+    cx.fault(lanes > 128, "unsupported-api", "cuasc has no bit masks for the 256 lanes of an 8-bit type")
+    return Sweep(lanes, total, (high << 64 | low) & ((1 << lanes) - 1))
 
 
 @instruction("core.vector_setting")

@@ -47,6 +47,14 @@ inline T& settled(uint64_t address)
     return *reinterpret_cast<T*>(address);
 }
 
+// The value of `a + b` for tensors: work that waits for its destination.
+template <typename Work>
+struct Deferred {
+    Work work;
+};
+template <typename Work>
+Deferred(Work) -> Deferred<Work>;
+
 }  // namespace cuasc
 
 namespace AscendC {
@@ -135,6 +143,9 @@ public:
     {
         element(index, true) = static_cast<T>(value);
     }
+
+    template <typename Work>
+    __aicore__ void operator=(const cuasc::Deferred<Work>& value) const { value.work(*this); }
 
     __aicore__ LocalTensor operator[](uint32_t offset) const
     {

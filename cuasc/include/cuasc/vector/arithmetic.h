@@ -124,8 +124,8 @@ CUASC_FLUSHING(Div, "div", CUASC_TWO_SOURCES, BinaryRepeatParams, (CUASC_FLOATS,
     CUASC_FORMS(Name, (typename T), (const LocalTensor<T>& dst, cuasc::Exactly<T> scalar), \
                 (uint16_t dstBlkStride, uint8_t dstRepStride), cuasc::Strides(dstBlkStride, dstRepStride), __VA_ARGS__)
 CUASC_FILLING(Duplicate, cuasc::map_words("copy", sweep, dst, scalar))
-CUASC_FILLING(CreateVecIndex,
-              cuasc::issue("vector.ramp", "", 0, sweep, cuasc::lanes_of<T>, cuasc::numbers(dst), cuasc::numbers(scalar)))
+CUASC_FILLING(CreateVecIndex, cuasc::issue("vector.ramp", "", 0, sweep, cuasc::lanes_of<T>, cuasc::numbers(dst),
+                                           cuasc::numbers(scalar)))
 #undef CUASC_FILLING
 
 // The first two are the block strides, and the last two the repeat strides.

@@ -22,7 +22,8 @@ inline void cast(const Sweep& sweep, const LocalTensor<T>& dst, const LocalTenso
 
 namespace AscendC {
 
-CUASC_UNARY_FORMS(Cast, (typename T, typename U), (const LocalTensor<T>& dst, const LocalTensor<U>& src, RoundMode mode),
+CUASC_UNARY_FORMS(Cast, (typename T, typename U),
+                  (const LocalTensor<T>& dst, const LocalTensor<U>& src, RoundMode mode),
                   cuasc::cast(sweep, dst, src, mode))
 
 // The factor of later casts from int32_t to half.

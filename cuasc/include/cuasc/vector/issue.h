@@ -14,8 +14,8 @@ struct UnaryRepeatParams {
     bool repeatStrideMode = false, strideSizeMode = false, halfBlock = false;
 
     constexpr UnaryRepeatParams() = default;
-    constexpr UnaryRepeatParams(uint16_t dstBlk, uint16_t srcBlk, uint8_t dstRep, uint8_t srcRep, bool halfBlock = false)
-        : dstBlkStride(dstBlk), srcBlkStride(srcBlk), dstRepStride(dstRep), srcRepStride(srcRep), halfBlock(halfBlock) {}
+    constexpr UnaryRepeatParams(uint16_t dstBlk, uint16_t srcBlk, uint8_t dstRep, uint8_t srcRep, bool halved = false)
+        : dstBlkStride(dstBlk), srcBlkStride(srcBlk), dstRepStride(dstRep), srcRepStride(srcRep), halfBlock(halved) {}
 };
 
 struct BinaryRepeatParams {
@@ -76,11 +76,13 @@ struct Sweep {
 // Every lane of each repeat, for the instructions that have no mask.
 inline Sweep unmasked(int64_t repeats, const Strides& strides) { return {Form::kAll, 0, 0, repeats, strides}; }
 
+inline Sweep first(int64_t count) { return {Form::kCount, static_cast<uint64_t>(count), 0, 0, {}}; }
+
 // The count form. On dav-2201 it works through counter mode, and leaves normal mode and a full mask behind.
 inline Sweep counted(int64_t count)
 {
     if constexpr (kIsA2) op("core.forget_mask");
-    return {Form::kCount, static_cast<uint64_t>(count), 0, 0, {}};
+    return first(count);
 }
 
 // The mask forms. A mask that the call sets stays set.
@@ -122,7 +124,10 @@ inline Operand<T> numbers(T scalar) { return {"", scalar, 0}; }
 
 // For instructions that only move elements, or work on their bits.
 template <typename T>
-inline Operand<uint64_t> words(const LocalTensor<T>& tensor) { return tensor_as(type_name<Unsigned<sizeof(T)>>(), tensor); }
+inline Operand<uint64_t> words(const LocalTensor<T>& tensor)
+{
+    return tensor_as(type_name<Unsigned<sizeof(T)>>(), tensor);
+}
 template <typename T>
 inline auto words(T scalar) { return numbers(__builtin_bit_cast(Unsigned<sizeof(T)>, scalar)); }
 
@@ -145,8 +150,8 @@ template <typename... V>
 inline void issue(const char* name, const char* what, int32_t option, const Sweep& sweep, uint32_t lanes,
                   const Operand<V>&... operands)
 {
-    flatten<sizeof...(V)>(name, operands..., Text{what}, option, sweep.form, sweep.low, sweep.high, sweep.repeats, lanes,
-                          sweep.strides.blocks, sweep.strides.repeats);
+    flatten<sizeof...(V)>(name, operands..., Text{what}, option, sweep.form, sweep.low, sweep.high, sweep.repeats,
+                          lanes, sweep.strides.blocks, sweep.strides.repeats);
 }
 
 // Applies a row of numerics/elementwise.py, or one of the FORMULAS of ops/vector_arithmetic.py, to tensors and
@@ -164,16 +169,17 @@ inline void map_words(const char* formula, const Sweep& sweep, const LocalTensor
 }
 
 // A register that vector instructions leave a result in, once those issued so far have ended.
-inline uint64_t vector_result(const char* name)
+template <typename T = uint64_t>
+inline T vector_result(const char* name)
 {
     while (!op<bool>("core.settled", uint64_t{1}, uint64_t{1})) {}
-    return setting(name);
+    return __builtin_bit_cast(T, static_cast<Unsigned<sizeof(T)>>(setting(name)));
 }
 
 }  // namespace cuasc
 
 // Defines the count form and the mask forms of a function from one body, in which `sweep` says what to work on.
-// `Types`, `Operands` and `Tail`, the parameters after `repeatTime`, are in parentheses, and `strides` is made of `Tail`.
+// The three lists are in parentheses. `Tail` is the parameters after `repeatTime`, and `strides` is made of them.
 #define CUASC_BARE(...) __VA_ARGS__
 #define CUASC_FORMS(Name, Types, Operands, Tail, strides, ...)                                              \
     template <CUASC_BARE Types, bool isSetMask = true>                                                      \
