@@ -235,3 +235,44 @@ def test_a_register_may_travel_as_a_word():
     assert out.tolist() == [30, 31]
     with pytest.raises(cuasc.CompileError, match="vector register"):
         build(WORDS.replace("LEAK", "*to = carried + 1;"))
+
+
+EARLY = """
+using namespace tik2;
+__global__ __aicore__ void early(GM_ADDR x, GM_ADDR y)
+{
+    auto tile = (__ubuf__ uint8_t*)get_imm(64);
+    copy_gm_to_ubuf(tile, ParamOffset<int>(x, 32), 0, 2, 1, 1, 0);
+    pipe_barrier(PIPE_ALL);
+    copy_ubuf_to_gm(ParamOffset<int>(y, 16), tile, 0, 1, 2, 0, 0);
+}
+"""
+
+
+def test_the_names_of_the_first_releases(backend):
+    x, y = np.arange(96, dtype=np.int32).reshape(3, 4, 8), np.zeros((3, 2, 8), np.int32)
+    build(EARLY, backend, arch="dav-2201").early[3](x, y)
+    assert (y == x[:, ::2]).all()
+
+
+WORKSPACE = """
+__global__ __aicore__ void where(__gm__ uint64_t* out, GM_ADDR a, GM_ADDR b) { *out = (uint64_t)GetSysWorkSpacePtr(); }
+__global__ __aicore__ void none() {}
+__global__ __aicore__ void unnamed(GM_ADDR, GM_ADDR) {}
+"""
+
+
+@pytest.mark.parametrize(("defines", "position"), [(("HAVE_WORKSPACE",), 1), (("HAVE_WORKSPACE", "HAVE_TILING"), 0)])
+def test_the_workspace_parameter_is_registered(defines, position):
+    out, buffers = np.zeros(1, np.uint64), np.zeros((2, 32), np.uint8)
+    build(WORKSPACE, defines=defines).where[1](out, *buffers)
+    assert out[0] == buffers[position].ctypes.data
+
+
+def test_the_older_cube_structs_in_a_shared_header_do_not_stop_a_vector_kernel():
+    text = """
+    using namespace AscendC;
+    template <typename T> __aicore__ void drain() { FixpipeParams<T> params; Nz2NdParams layout; params.dstStride = 1; }
+    __global__ __aicore__ void k() {}
+    """
+    assert dir(build(text)) == ["k"]

@@ -7,6 +7,7 @@
 #include "cuasc/data_copy_pad.h"
 #include "cuasc/debug.h"
 #include "cuasc/dump.h"
+#include "cuasc/early_names.h"
 #include "cuasc/flags.h"
 #include "cuasc/library/all.h"
 #include "cuasc/operator/kernel.h"
