@@ -38,7 +38,7 @@ __aicore__ inline __gm__ Tiling* tiling_at(const __gm__ void* address)
 template <typename... Keys>
 constexpr bool is_tiling_key(uint64_t key, Keys... keys) { return ((key == uint64_t(keys)) || ...); }
 
-#if defined(CUASC_OPERATOR) || defined(HAVE_WORKSPACE)
+#ifdef CUASC_OPERATOR
 constexpr uint64_t kSystemWorkspace = kWorkspaceStart;
 #else
 constexpr uint64_t kSystemWorkspace = 0;
