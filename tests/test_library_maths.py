@@ -44,6 +44,10 @@ BENCH = Bench(
         "per core": "ClampMax(a, b, T(int(core)), n - core)",
         "xor": "Xor(slot<uint16_t>(0), slot<uint16_t>(1), slot<uint16_t>(2), n)",
         "whole power": "Power(slot<int32_t>(0), slot<int32_t>(1), slot<int32_t>(2), n)",
+        "other tensor": "WaitFlag<HardEvent::S_V>(0); Sign(a, b, n); e.SetValue(0, 1); SetFlag<HardEvent::S_V>(0)",
+        "same tensor": "WaitFlag<HardEvent::S_V>(0); Sign(a, b, n); b.SetValue(0, 1); SetFlag<HardEvent::S_V>(0)",
+        "mask": "SetMaskCount(); SetVectorMask<T, MaskMode::COUNTER>(3); Sign(c, b, 8);"
+        "Adds<T, false>(a, b, T(1), MASK_PLACEHOLDER, 1, {})",
         "offset": "Sin(a[k], b, n)",
     }
 )
@@ -92,6 +96,18 @@ def test_integers(backend):
     assert (BENCH.run("xor", backend, "float", n=COUNT, b=x, c=y).written("a", x.dtype, COUNT) == x ^ y).all()
     x, y = RANDOM.integers(-8, 9, (CORES, COUNT), np.int32), RANDOM.integers(0, 11, (CORES, COUNT), np.int32)
     assert (BENCH.run("whole power", backend, "float", n=COUNT, b=x, c=y).written("a", x.dtype, COUNT) == x**y).all()
+
+
+def test_a_call_leaves_a_full_mask(backend):
+    x = uniform("float", -9, 9, 64)
+    assert (BENCH.run("mask", backend, "float", b=x).written("a", x.dtype, 64) == x + 1).all()
+
+
+def test_a_scalar_access_waits_for_a_queued_call_on_its_tensor_only(backend):
+    x = uniform("float", -9, 9, 8)
+    assert (BENCH.run("other tensor", backend, "float", n=8, b=x).written("a", x.dtype, 8) == np.sign(x)).all()
+    with pytest.raises(cuasc.KernelFault, match="deadlock"):
+        BENCH.run("same tensor", backend, "float", n=8, b=x)
 
 
 @pytest.mark.parametrize(("offset", "count", "code"), [(1, 8, "misaligned"), (8, 2048, "out-of-bounds")])

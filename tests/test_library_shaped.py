@@ -14,6 +14,7 @@ BENCH = Bench(
     {
         "columns": "uint32_t to[] = {m, n}, from[] = {m, k}; BroadCast<T, 2, 1>(a, b, to, from)",
         "rows": "uint32_t to[] = {m, n}, from[] = {k, n}; Broadcast<T, 2, 0, false>(a, b, to, from, tmp)",
+        "single": "uint32_t to[] = {m, n}, from[] = {1, 1}; Broadcast<T, 2, 1>(a, b, to, from)",
         "bytes": "uint32_t to[] = {n}, from[] = {1};"
         "Broadcast<int8_t, 1, 0>(slot<int8_t>(0), slot<int8_t>(1), to, from)",
         "progression": "ArithProgression<T>(a, int(core) - 1, 0.1, n)",
@@ -45,7 +46,10 @@ each_type = pytest.mark.parametrize("type", TYPES)
 
 
 @each_type
-@pytest.mark.parametrize(("name", "shape", "had"), [("columns", (5, 1), 1), ("rows", (1, 11), 1), ("rows", (5, 11), 5)])
+@pytest.mark.parametrize(
+    ("name", "shape", "had"),
+    [("columns", (5, 1), 1), ("rows", (1, 11), 1), ("rows", (5, 11), 5), ("single", (1, 1), 1)],
+)
 def test_broadcast(backend, type, name, shape, had):
     x = uniform(type, -9, 9, *shape)
     assert (BENCH.run(name, backend, type, 5, 11, had, b=x).written("a", x.dtype, 5, 11) == x).all()
@@ -147,6 +151,8 @@ def test_unpad(backend, type):
     ("name", "numbers", "message"),
     [
         ("columns", (4, 8, 2), "an axis of 2 cannot be broadcast to 8"),
+        ("columns", (2**31, 2**31, 1), "no tensor has"),
+        ("progression", (0, 2**31 - 1, 0), "no tensor has"),
         ("sum", (4, 9, 8), "9 valid elements do not fit in a row of 8"),
         ("softmax by tiling", (0, 0, 0), "no shape"),
         ("unpad", (0, 0, 0), "check its tiling"),

@@ -7,17 +7,11 @@ import numpy as np
 from cuasc.chips import BLOCK_BYTES, VECTOR_BYTES
 from cuasc.numerics.elementwise import evaluate
 from cuasc.numerics.rounding import finish
-from cuasc.numerics.types import Array, ArrayModule, Value, bits_dtype, is_float, reinterpret, widen
+from cuasc.numerics.types import Array, Value, bits_dtype, is_float, reinterpret, widen
 from cuasc.ops.declare import Context
 from cuasc.ops.library_operands import Tensor, library_call, require
-
-
-def _fold(xp: ArrayModule, operation: str, values: Array) -> Array:
-    """Folds the last axis in a tree of neighbours, so that both backends round alike."""
-    while (count := values.shape[-1]) > 1:
-        pairs = evaluate(xp, operation, values.dtype, values[..., : count - 1 : 2], values[..., 1::2])
-        values = xp.concatenate([pairs, values[..., -1:]], axis=-1) if count % 2 else pairs
-    return values
+from cuasc.ops.vector_reductions import tree
+from cuasc.ops.vector_state import MOST_ELEMENTS
 
 
 def _store(cx: Context, target: Tensor, wide: Array) -> None:
@@ -28,18 +22,27 @@ def _fits(cx: Context, columns: int, pitch: int) -> bool:
     return require(cx, columns <= pitch, f"{columns} valid elements do not fit in a row of {pitch}")
 
 
+def _can_make(cx: Context, count: int) -> bool:
+    """A result that is larger than its source is refused before the host has to hold it."""
+    cx.fault(count > MOST_ELEMENTS, "out-of-bounds", f"no tensor has {count} elements", hint="check the sizes")
+    return 0 < count <= MOST_ELEMENTS
+
+
 @library_call("library.broadcast")
-def broadcast(cx: Context, target: Tensor, source: Tensor, outer: int, had: int, wanted: int, inner: int) -> None:
+def broadcast(
+    cx: Context, target: Tensor, source: Tensor, outer: int, had: int, wanted: int, inner: int, single: int
+) -> None:
     """From (outer, had, inner) to (outer, wanted, inner)."""
-    if outer * wanted * inner and require(cx, had in (1, wanted), f"an axis of {had} cannot be broadcast to {wanted}"):
-        values = source.read(cx, outer, had, inner)
+    message = f"an axis of {had} cannot be broadcast to {wanted}"
+    if _can_make(cx, outer * wanted * inner) and require(cx, had in (1, wanted), message):
+        values = source.read(cx, 1, 1, 1) if single else source.read(cx, outer, had, inner)
         target.write(cx, cx.xp.broadcast_to(values, (len(values), outer, wanted, inner)).copy())
 
 
 @library_call("library.progression")
 def progression(cx: Context, target: Tensor, first: Value, step: Value, count: int) -> None:
     """One block is computed. Each later block, and then each later repeat, adds to the one before, and rounds."""
-    if count <= 0:
+    if not _can_make(cx, count):
         return
     dtype = target.dtype
     first, step = (widen(np.reshape(scalar, (-1, 1))) for scalar in (first, step))
@@ -58,7 +61,7 @@ def reduce(
 ) -> None:
     if rows * columns and _fits(cx, columns, pitch):
         values = widen(source.read(cx, rows, pitch)[..., :columns]).copy()
-        _store(cx, target, _fold(cx.xp, operation, values if each_row else values.transpose(0, 2, 1)))
+        _store(cx, target, tree(cx.xp, operation, values if each_row else values.transpose(0, 2, 1)))
 
 
 @library_call("library.cumulative_sum")
@@ -88,9 +91,9 @@ def softmax(
     if not (require(cx, rows * columns > 0, "this SoftMax was given no shape") and _fits(cx, columns, pitch)):
         return
     xp, values = cx.xp, widen(source.read(cx, rows, pitch)[..., :columns]).copy()
-    largest = _fold(xp, "max", values)
+    largest = tree(xp, "max", values)
     powers = evaluate(xp, "exp", values.dtype, values - largest)
-    total = _fold(xp, "add", powers)
+    total = tree(xp, "add", powers)
     padded = xp.zeros((len(values), rows, pitch), values.dtype)
     padded[..., :columns] = powers / total
     _store(cx, target, padded)

@@ -15,7 +15,7 @@ from cuasc.ops.vector_layout import Sweep
 
 # No memory is here. It is in every vector instruction's footprint, so that the scalar unit can wait for their results.
 RESULT_REGISTERS = (1, 1)
-_MOST_ELEMENTS = 1 << 22
+MOST_ELEMENTS = 1 << 22
 
 
 class Form(IntEnum):
@@ -31,7 +31,7 @@ class Form(IntEnum):
 def sweep_of(cx: Context, form: int, low: int, high: int, repeats: int, lanes: int) -> Sweep:
     cx.fault(form == Form.COUNTER, "language-rule", "this call is in counter mode, but SetVectorMask set no count")
     total = low - (low >> 63 << 64) if form >= Form.COUNTER else repeats * lanes
-    if not 0 < total <= _MOST_ELEMENTS:
+    if not 0 < total <= MOST_ELEMENTS:
         cx.fault(total, "out-of-bounds", f"no tensor has {total} elements", hint="check the count or the repeats")
         return Sweep(lanes, 0, 0)
     if form == Form.FIRST:

@@ -13,7 +13,8 @@ __aicore__ inline void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>
                   "[language-rule] Broadcast takes 1 or 2 dimensions, and its axis must be one of them");
     const uint32_t outer = axis == 1 ? dstShape[0] : 1;
     const uint32_t inner = axis == dim - 1 ? 1 : dstShape[dim - 1];
-    cuasc::library::call("library.broadcast", dst, src, outer, srcShape[axis], dstShape[axis], inner);
+    const bool single = uint64_t{srcShape[0]} * srcShape[dim - 1] == 1;  // which fills the result along any axis
+    cuasc::library::call("library.broadcast", dst, src, outer, srcShape[axis], dstShape[axis], inner, single);
 }
 
 template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>
