@@ -109,8 +109,7 @@ SHARED = [
     ),
     adds(
         "queued",
-        f"WaitFlag<HardEvent::S_V>(0); SetVectorMask<float>(9); {USE_THE_MASK}; ResetMask();"
-        "SetFlag<HardEvent::S_V>(0)",
+        f"WaitFlag<HardEvent::S_V>(0); SetVectorMask<float>(9); {USE_THE_MASK}; ResetMask();SetFlag<HardEvent::S_V>(0)",
         twice(first=9),
     ),
     Case(

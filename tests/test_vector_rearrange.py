@@ -184,7 +184,7 @@ REARRANGING = Table(
         brcb(F32, 1, 8),
         brcb(HALF, 2, 17),
         brcb(U32, 0, 9),
-        *(gather(form, type) for form, type in zip(FORMS, [F32, I8, HALF], strict=True)),
+        *(gather(form, type) for form, type in zip(FORMS, [I8, F32, HALF], strict=True)),
         Case(
             "Gatherb",
             {"d": U16, "a": U16, "b": U32},

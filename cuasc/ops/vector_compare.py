@@ -19,6 +19,7 @@ _REGISTER_BITS = 64 * len(_REGISTER_WORDS)
 
 def _holds(cx: Context, mode: int, a: Value, b: Value) -> Array:
     cx.fault(mode >= len(_RELATIONS), "language-rule", f"no CMPMODE has the value {mode}")
+    a = cx.xp.asarray(a)  # a NumPy scalar cannot be compared with a CuPy array from the left
     return evaluate(cx.xp, _RELATIONS[mode % len(_RELATIONS)], DTYPES["bool"], a, b).view(np.uint8)
 
 

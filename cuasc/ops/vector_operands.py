@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -141,9 +141,15 @@ def _apply_at_once(cx: Context, sweep: Sweep, function: Callable[..., Value], ta
     target.write(cx, sweep, function(*values))
 
 
+def _described(fields: tuple[Any, ...]) -> Iterable[tuple[str, Value, Value]]:
+    """All the operands' types come first, then their addresses or values, then their limits."""
+    count = len(fields) // 3
+    return zip(fields[:count], fields[count : 2 * count], fields[2 * count :], strict=True)
+
+
 def _footprint(*operands: Any) -> list[tuple[Value, Value]]:
     """A tensor counts up to the end of its allocation, as it does for the compiler that orders scalar accesses."""
-    tensors = zip(operands[9::3], operands[10::3], operands[11::3], strict=True)
+    tensors = _described(operands[9:])
     ranges = [(address, max(limit - address, 1)) for type, address, limit in tensors if type and address >= UB_START]
     return [RESULT_REGISTERS, *ranges]
 
@@ -168,13 +174,13 @@ def vector_instruction(name: str) -> Callable[[F], F]:
             lanes: int,
             block_strides: int,
             repeat_strides: int,
-            *triples: Any,
+            *fields: Any,
         ) -> None:
             sweep = sweep_of(cx, form, low, high, repeats, lanes)
             if not (sweep.total and sweep.mask):
                 return
             operands = []
-            for type, value, limit in zip(triples[::3], triples[1::3], triples[2::3], strict=True):
+            for type, value, limit in _described(fields):
                 if type:
                     bits = _SUB_BYTE_BITS.get(type) or 8 * storage(type).itemsize
                     if form == Form.COUNT or type == "bit":

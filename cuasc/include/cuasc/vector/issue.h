@@ -138,20 +138,13 @@ inline Operand<uint64_t> bits(const LocalTensor<T>& tensor) { return tensor_as({
 template <typename T, typename U = T>
 constexpr uint32_t lanes_of = AscendC::GetVecLen() / (sizeof(T) > sizeof(U) ? sizeof(T) : sizeof(U));
 
-template <size_t operands, typename First, typename... Rest>
-inline void flatten(const char* name, const First& first, const Rest&... rest)
-{
-    if constexpr (operands == 0) op(name, first, rest...);
-    else flatten<operands - 1>(name, rest..., Text{first.type}, first.value, first.limit);
-}
-
 // Issues a `@vector_instruction`.
 template <typename... V>
 inline void issue(const char* name, const char* what, int32_t option, const Sweep& sweep, uint32_t lanes,
                   const Operand<V>&... operands)
 {
-    flatten<sizeof...(V)>(name, operands..., Text{what}, option, sweep.form, sweep.low, sweep.high, sweep.repeats,
-                          lanes, sweep.strides.blocks, sweep.strides.repeats);
+    op(name, Text{what}, option, sweep.form, sweep.low, sweep.high, sweep.repeats, lanes, sweep.strides.blocks,
+       sweep.strides.repeats, Text{operands.type}..., operands.value..., operands.limit...);
 }
 
 // Applies a row of numerics/elementwise.py, or one of the FORMULAS of ops/vector_arithmetic.py, to tensors and

@@ -77,16 +77,22 @@ inline Operand<uint64_t> listed(const uint64_t* addresses, int index)
     return {type_name<Unsigned<sizeof(T)>>().text, addresses[index], kNoLimit};
 }
 
-template <typename T, int done = 0, typename List, typename... Operands>
-inline void transpose_blocks(List dst, List src, const AscendC::TransDataTo5HDParams& params, Operands... operands)
-{
-    if constexpr (done < 16) {
-        transpose_blocks<T, done + 1>(dst, src, params, operands..., listed<T>(dst, done), listed<T>(src, done));
-    } else {
-        const int32_t high_halves = sizeof(T) == 1 ? params.dstHighHalf | params.srcHighHalf << 1 : 0;
-        const Sweep sweep = unmasked(params.repeatTimes, {1, params.dstRepStride, 1, params.srcRepStride});
-        issue("vector.transpose_blocks", "", high_halves, sweep, kBlockBytes / sizeof(T), operands...);
+template <typename Integer, Integer... k>
+struct Alternating {
+    template <typename T, typename List>
+    static void issue_blocks(List dst, List src, int32_t high_halves, const Sweep& sweep)
+    {
+        issue("vector.transpose_blocks", "", high_halves, sweep, kBlockBytes / sizeof(T),
+              listed<T>(k % 2 ? src : dst, k / 2)...);
     }
+};
+
+template <typename T, typename List>
+inline void transpose_blocks(List dst, List src, const AscendC::TransDataTo5HDParams& params)
+{
+    const int32_t high_halves = sizeof(T) == 1 ? params.dstHighHalf | params.srcHighHalf << 1 : 0;
+    const Sweep sweep = unmasked(params.repeatTimes, {1, params.dstRepStride, 1, params.srcRepStride});
+    __make_integer_seq<Alternating, int, 32>::issue_blocks<T>(dst, src, high_halves, sweep);
 }
 
 }  // namespace cuasc
