@@ -3,6 +3,7 @@
 import ctypes
 import importlib.util
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -54,3 +55,15 @@ def standin():
 
     cupy._counts.clear()
     return cupy._counts
+
+
+@pytest.fixture(scope="session")
+def real_nvrtc():
+    """Compiles CUDA text with the real CuPy's NVRTC, in a process that has no stand-in, and returns the log."""
+    script = "import sys; from cuasc.backend.nvrtc import *; print(compile_cubin(sys.stdin.read(), sys.argv[1]).log)"
+
+    def compile_(source, capability):
+        command, environment = [sys.executable, "-c", script, capability], os.environ | {"PYTHONPATH": ""}
+        return subprocess.run(command, input=source, capture_output=True, text=True, env=environment, check=True).stdout
+
+    return compile_

@@ -27,7 +27,7 @@ from cuasc.machine.watchdog import Deadline, run_to_end
 Contender = Callable[..., float]
 
 _CUDA_KERNELS = {"warp-store": ("warp_store", 512), "mte-queue": ("mte_queue", 512 + 32)}
-_BLOCKS_PER_PROCESSOR = 4
+_BLOCKS_PER_PROCESSOR = 3  # of 512 threads and a little more, which is all that fit
 
 
 def _text(name: str) -> str:

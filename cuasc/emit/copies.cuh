@@ -106,8 +106,8 @@ INLINE void run_copies(const Context& c, const Copy& copy, uint32_t rows) {
     const uint32_t offsets = is_mine ? uint64_t(target) | uint64_t(source) | copy.size | strides : 0;
     const bool by_quads = !__any_sync(ALL_LANES, offsets % 16), by_words = !__any_sync(ALL_LANES, offsets % 4);
     for (uint32_t burst = 0; burst < copy.count; ++burst, target += copy.target_stride, source += copy.source_stride) {
-        if (by_quads) move_rows<uint4, 8>(target, source, rows, copy.size, copy.kind != COPY_OUT);
-        else if (by_words) move_rows<uint32_t, 4>(target, source, rows, copy.size, copy.kind != COPY_OUT);
+        if (by_quads) move_rows<uint4, 4>(target, source, rows, copy.size, copy.kind != COPY_OUT);
+        else if (by_words) move_rows<uint32_t, 2>(target, source, rows, copy.size, copy.kind != COPY_OUT);
         else move_rows<uint8_t, 1>(target, source, rows, copy.size, copy.kind != COPY_OUT);
         __syncwarp();
     }

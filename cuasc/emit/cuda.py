@@ -131,6 +131,10 @@ class FunctionPrinter:
         if loop := self.plan.loops.get(position):
             lines.append(f"    if (__any_sync(ALL_LANES, f.step == {loop.header})) {{")
             lines.append(f"        if ((budget -= {LOOP_COSTS[loop.pace]}) < 0) return SUSPENDED;")
+            if (
+                loop.pace is not Pace.WORKING and not step.copies
+            ):  # it only waits, so let the warps that work have the core
+                lines.append("        __nanosleep(NAP);")
             lines += [f"        goto step{loop.header};", "    }"]
         is_header = any(loop.header == position for loop in self.plan.loops.values())
         return [f"step{position}:"] * is_header + [f"    {line}" for line in (*lines, "}")]
@@ -181,7 +185,8 @@ class FunctionPrinter:
     def _access(self, instr: Instr, values: list[Operand], operands: list[str], texts: list[str]) -> str:
         type = (instr.result or values[1]).type
         word, writes = c_type(unsigned_type(DTYPES[type].itemsize)), str(instr.op != "load").lower()
-        place = f"c.locate<{word}, {writes}>({self._hint(values[0], set())}, {operands[0]}, {self.site(instr)})"
+        how = "locate_in_gm" if instr.op == "atomic" and size_of(type) == 8 else "locate"
+        place = f"c.{how}<{word}, {writes}>({self._hint(values[0], set())}, {operands[0]}, {self.site(instr)})"
         if instr.op == "atomic":
             (kind,) = texts
             if kind in ("cas", "exchange") or (type in INTEGERS and kind in _NATIVE_ATOMICS):

@@ -17,7 +17,10 @@ MAX_CUDA_THREADS = 1024
 _QUEUE_DEPTH = 256
 _MOST_INLINED_SITES = 80
 _COPY_WORDS, _CALL_WORDS = 10, 4  # of a queued task; a call's arguments follow
-_THREADS_PER_PROCESSOR = 1088  # at this many, a thread still has 56 registers; copies need more
+# A kernel waits mostly for memory, so it gains from many resident threads. This many leave each the registers for a
+# frame of up to that many bytes.
+_RESIDENT_THREADS = {1536: 80, 1024: 128}
+_MOST_RESIDENT_BLOCKS = 16
 
 
 @dataclass
@@ -54,8 +57,9 @@ def emit_whole(kernel: Kernel, default_bound: int, launch_slots: int) -> CudaCod
     entry = ScalarPrinter(kernel.entry, listing, callees)
     most = launch_slots or max(_most_threads(instr, bounds) for instr in kernel.entry.instructions())
     most = align_up(max(1, min(most, max(bounds.values()))), WARP_SIZE)
-    # The scalar unit needs a warp too, so more threads than this are folded.
-    threads = align_up(-(-most // -(-most // (MAX_CUDA_THREADS - WARP_SIZE))), WARP_SIZE)
+    own_warp = kernel.scalar_polls
+    fold = -(-most // (MAX_CUDA_THREADS - WARP_SIZE * own_warp))
+    threads = align_up(-(-most // fold), WARP_SIZE)
     functions = [FunctionPrinter(function, listing) for function in kernel.vector_functions.values()]
     arguments = max(len(printer.function.params) for printer in (entry, *functions))
     has_copies = any(instr.op in cuda_scalar.COPY_KINDS for instr in kernel.entry.instructions())
@@ -63,9 +67,16 @@ def emit_whole(kernel: Kernel, default_bound: int, launch_slots: int) -> CudaCod
         "QUEUE_DEPTH": _QUEUE_DEPTH + max(cuda_scalar.queued_tasks(step.body) for step in entry.plan.steps),
         "TASK_WORDS": max(_COPY_WORDS, _CALL_WORDS + arguments),
         "HAS_COPIES": has_copies,
-        "BLOCKS_PER_PROCESSOR": 1 if has_copies else max(1, _THREADS_PER_PROCESSOR // (threads + WARP_SIZE)),
+        "OWN_WARP": own_warp,
+        "BLOCKS_PER_PROCESSOR": 1 if has_copies or own_warp else _blocks_per_processor([entry, *functions], threads),
     }
     return _assemble(listing, functions, entry, threads, most, settings)
+
+
+def _blocks_per_processor(printers: Sequence[FunctionPrinter], threads: int) -> int:
+    frame = max(printer.frame.itemsize for printer in printers)
+    resident = next((count for count, largest in _RESIDENT_THREADS.items() if frame <= largest), 0)
+    return min(_MOST_RESIDENT_BLOCKS, max(1, resident // threads))
 
 
 def _most_threads(instr: Instr, bounds: Mapping[str, int]) -> int:
@@ -104,7 +115,12 @@ def _assemble(
     lines += map(_header, (*_HEADERS, "threads.cuh", *(("copies.cuh", "scalar_unit.cuh") if entry else ())))
     lines += [*listing.operations.values(), *definitions, _header(f"{'whole' if entry else 'function'}_kernel.cuh")]
     return CudaCode(
-        "\n".join(lines), listing.sites, list(functions), entry, threads + WARP_SIZE * bool(entry), settings
+        "\n".join(lines),
+        listing.sites,
+        list(functions),
+        entry,
+        threads + WARP_SIZE * extra.get("OWN_WARP", 0),
+        settings,
     )
 
 

@@ -132,6 +132,12 @@ struct Context {
         else return static_cast<T*>(search(address, sizeof(T), Writes, site));
     }
 
+    template <class T, bool Writes>
+    INLINE T* locate_in_gm(const Hint& likely, uint64_t address, uint32_t site) const {
+        if (address < 2 * PRIVATE_START) report(true, site, address);
+        return locate<T, Writes>(likely, address, site);
+    }
+
     INLINE void* search(uint64_t address, uint32_t size, bool writes, uint32_t site) const {
         const Region found = address - PRIVATE_START < private_bytes ? private_region() : find_region(launch, core, address);
         if ((address & (size - 1)) == 0 && holds(found.start, writes ? found.writable : found.readable, address, size)) {

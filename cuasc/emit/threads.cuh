@@ -2,6 +2,7 @@
 // No warp waits for long: once the launch's slice of time is over, all save their frames, and the host launches again.
 
 constexpr int QUANTUM = 256;  // what a warp may spend on backward jumps between two looks at the clock
+constexpr unsigned NAP = 100;  // nanoseconds
 
 struct Meeting {
     uint32_t votes[3];  // in rotation, so that one barrier serves for each meeting

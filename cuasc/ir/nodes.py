@@ -167,6 +167,16 @@ class Kernel:
     static_ub_bytes: int
 
     @property
+    def scalar_polls(self) -> bool:
+        """Whether the scalar unit may be talking to a vector function while that runs."""
+        return any(instr.volatile for instr in self.entry.instructions())
+
+    @property
+    def is_pure_simt(self) -> bool:
+        """Then the entry only starts the threads that the launch asks for."""
+        return any(instr.op == "input.launch_x" for instr in self.entry.instructions())
+
+    @property
     def uses_simt(self) -> bool:
         return any(function.unit is Unit.SIMT for function in self.vector_functions.values())
 

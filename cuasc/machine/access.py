@@ -10,7 +10,7 @@ from cuasc.machine.addressing import Request, owner_offsets, region_near, resolv
 from cuasc.machine.lanes import Group, Lanes, Warps
 from cuasc.machine.memory import Region, poison
 from cuasc.numerics.atomics import apply_atomic
-from cuasc.numerics.types import DTYPES, Array, Value, bits_dtype, reinterpret
+from cuasc.numerics.types import DTYPES, Array, Value, bits_dtype
 from cuasc.ops.declare import Space
 
 
@@ -24,7 +24,7 @@ class Access:
         self.dtype = DTYPES[(instr.result or values[0]).type]
         self.size = self.dtype.itemsize
         self._shift = self.size.bit_length() - 1
-        self._request = Request(self.size, self.size, instr.op != "load", instr.location)
+        self._request = Request.of(instr, self.dtype.name)
         self._run_request = self._request._replace(size=self.size * WARP_SIZE)
         self._last_run = np.iinfo(index.type).max - WARP_SIZE
         self._wide_scale = np.uint64(self.scale)
@@ -51,6 +51,8 @@ class Access:
         region = region_near(group, base)
         if region is None or base % self.size or region.writable < self._request.writing:
             return None
+        if self._request.space not in (None, region.space):
+            return None
         highest = int(np.maximum.reduce(index.view(bits_dtype(index.dtype)), axis=None))
         end = base - region.start + highest * self.scale + self.size
         if (index.dtype.kind == "i" and highest >> (8 * index.itemsize - 1)) or not region.reach(end):
@@ -67,20 +69,12 @@ class Access:
         return [(part.which, part.region, part.offsets >> self._shift) for part in parts if part.size == self.size]
 
     def _take(self, region: Region, positions: Value) -> Value:
-        elements = region.elements(self.dtype)
-        if isinstance(elements, np.ndarray):
-            return elements.take(positions)
-        return region.backend.to_host(elements[region.backend.to_device(positions)])[()]
+        return region.on_host(self.dtype, positions, writing=False).take(positions)
 
     def _put(self, region: Region, positions: Value, value: Value) -> None:
         if value.ndim and np.shape(positions) != value.shape:
             positions, value = np.broadcast_arrays(positions, value)
-        backend = region.backend
-        if isinstance(region.data, np.ndarray):
-            region.elements(self.dtype)[positions] = value
-        else:
-            bits = reinterpret(value, bits_dtype(self.dtype))  # CuPy would turn a float's -0 into +0
-            region.elements(bits.dtype)[backend.to_device(positions)] = backend.to_device(bits)
+        region.on_host(self.dtype, positions, writing=True)[positions] = value
 
     def _unread(self, group: Group) -> Array:
         return poison(np, group.shape, self.size).view(self.dtype).reshape(-1)

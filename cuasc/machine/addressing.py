@@ -9,9 +9,10 @@ import numpy as np
 
 from cuasc.chips import PRIVATE_BYTES, PRIVATE_START, UB_START
 from cuasc.diagnostics import Diagnostic, Location, Note
+from cuasc.ir.nodes import Instr
 from cuasc.machine.lanes import Group
 from cuasc.machine.memory import Region
-from cuasc.numerics.types import Array, Value
+from cuasc.numerics.types import Array, Value, size_of
 from cuasc.ops.declare import Space
 
 _WINDOW_BYTES = PRIVATE_START - UB_START
@@ -28,6 +29,14 @@ class Request(NamedTuple):
     location: Location | None
     space: Space | None = None
     block_copy: bool = False  # it may read the bytes that the chip's allocator adds to an allocation
+    on_host: bool = False  # it goes through `Region.on_host`
+
+    @classmethod
+    def of(cls, instr: Instr, type: str) -> Request:
+        """For a load, store or atomic of this type. The chip has no 64-bit atomics on UB."""
+        size = size_of(type)
+        space = Space.GM if instr.op == "atomic" and size == 8 else None
+        return cls(size, size, instr.op != "load", instr.location, space, on_host=True)
 
 
 class Part(NamedTuple):
@@ -54,7 +63,7 @@ def owner_offsets(group: Group, region: Region) -> Array:
 
 def resolve(group: Group, address: Value, request: Request) -> tuple[Region, Value] | None:
     """The one region that holds all these accesses, and their offsets from its start. None asks for `resolve_each`."""
-    size, alignment, writing, _, space, _ = request
+    size, alignment, writing, _, space, _, on_host = request
     first = address.item(0)
     region = region_near(group, first)
     if region is None or (writing and not region.writable) or (space is not None and region.space is not space):
@@ -67,7 +76,11 @@ def resolve(group: Group, address: Value, request: Request) -> tuple[Region, Val
     else:
         offsets = first - region.start
         end, stray = offsets + size, first & (alignment - 1)
-    return (region, offsets) if not stray and (end <= region.ready or region.reach(end)) else None
+    if stray or not (end <= region.ready or region.reach(end)):
+        return None
+    if region.mirror and not on_host:
+        region.release(int(np.min(offsets)), end, writing)
+    return region, offsets
 
 
 def resolve_each(group: Group, address: Array, request: Request) -> list[Part]:
@@ -98,6 +111,7 @@ def resolve_each(group: Group, address: Array, request: Request) -> list[Part]:
             alike = offsets == first - region.start
         which, offsets, pending = pending[alike], offsets[alike].view(np.int64), pending[~alike]
         region.reach(int(offsets.max()) + size)
+        region.release()
         if region.pitch:
             offsets += np.broadcast_to(owner_offsets(group, region), group.shape).reshape(-1)[which // repeats]
         parts.append(Part(which, region, offsets, size))

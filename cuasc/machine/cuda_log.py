@@ -69,8 +69,7 @@ def _operand_count(instr: Instr) -> int:
 
 def _repeat(instr: Instr, lane: Group, words: list[int]) -> None:
     if instr.op in MEMORY_OPS:
-        size = size_of((instr.result or instr.args[1]).type)
-        resolve_each(lane, np.array(words, np.uint64), Request(size, size, instr.op != "load", instr.location))
+        resolve_each(lane, np.array(words, np.uint64), Request.of(instr, (instr.result or instr.args[1]).type))
     elif instr.op == "vf_call" and isinstance(name := instr.args[0], Text):
         function = lane.frame.wave.launch.kernel.vector_functions[name.text]
         check_threads(Issue(lane, instr.location), function, words[0] * words[1] * words[2])

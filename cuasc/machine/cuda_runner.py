@@ -50,6 +50,7 @@ class CudaRunner:
         # While the watchdog compares states, a warp stops after a fixed amount of work, not of time.
         slice = 0 if wave.is_watched else SHARED_SLICE if wave.is_polling() and not self.code.entry else SOLE_SLICE
         state.argument["slice"], state.argument["cycle"] = slice, wave.launch.cycle
+        wave.launch.release_memory()
         self._backend.launch(
             self._kernel, len(self.cores), self.code.block_threads, state.argument, shared=state.near_ub_bytes
         )

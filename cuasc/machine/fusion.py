@@ -117,11 +117,13 @@ class FusedLoop:
     def __init__(self, loop: CountedLoop, test: Callable[[Group], Any], body: Callable[[Group], Any]) -> None:
         self.loop, self._test, self._body = loop, test, body
         self._guess = 16  # iterations to look ahead, from the last run
-        self._failures = self._rest = 0
+        self._launch = self._failures = self._rest = 0
 
     def enter(self, group: Cores) -> Outcome:
         """Stands in for the loop's test: runs as many iterations as it can, and then that test."""
         wave, copy = group.frame.wave, self.loop.copy
+        if wave.launch.number != self._launch:
+            self._launch, self._failures, self._rest = wave.launch.number, 0, 0
         self._rest -= 1
         if self._rest < 0 and not (copy and wave.pipes[INSTRUCTIONS[copy.op].pipe].busy & group.mask):
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
 from collections.abc import Callable, Hashable, Sequence
@@ -18,6 +19,7 @@ from cuasc.machine.loaded import LoadedModule
 from cuasc.machine.memory import GlobalMemory, Window
 from cuasc.machine.program import Program
 from cuasc.machine.runner import ArrayRunner, Runner, Shape
+from cuasc.machine.vector_calls import too_many_threads
 from cuasc.machine.wave import Wave
 from cuasc.numerics.types import DTYPES, Array, Value
 from cuasc.ops.declare import Space
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 HOST_SCHEDULED = "CUASC_HOST_SCHEDULED"  # set this variable to keep every scalar unit on the host
 WIDE_WAVE = 512  # blocks
 ROUNDS_PER_SECOND = 1_000_000  # of the emulated clock
+_launch_numbers = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -79,8 +82,7 @@ class Launch:
         if kernel.uses_simt:
             self.declared_ub_bytes = kernel.static_ub_bytes + self.dynamic_ub_bytes + self.chip.ub_reserved_bytes
         self.ub = Window(Space.UB, UB_START, self.chip.usable_ub_bytes(), self._cores, self.backend)
-        self.scalar_polls = any(instr.volatile for instr in kernel.entry.instructions())
-        self.cycle = 0
+        self.number, self.cycle = next(_launch_numbers), 0
         self._clock_reads = 0
         self._region_table: Array | None = None
         self._wave = Wave(self, 0, self._cores)
@@ -91,6 +93,11 @@ class Launch:
             count = min(self.blocks) if min(self.blocks) < 1 else self.block_count
             message = f"{kernel.name} is launched with {count} blocks, and the limits are 1 to {chip.max_blocks}"
             raise KernelFault(Diagnostic("launch-limit", message, self.location))
+        if kernel.is_pure_simt:
+            (function,) = kernel.vector_functions.values()
+            threads = min(self.threads) if min(self.threads) < 1 else math.prod(self.threads)
+            if problem := too_many_threads(chip, function, threads):
+                raise KernelFault(Diagnostic("launch-limit", problem[0], self.location, hint=problem[1]))
         capacity = chip.usable_ub_bytes(kernel.uses_simt or self.dynamic_ub_bytes > 0)
         if not 0 <= self.dynamic_ub_bytes <= capacity - kernel.static_ub_bytes:
             message = (
@@ -137,6 +144,12 @@ class Launch:
             self._region_table = self.backend.to_device(np.array([*rows, (0, 0, 0, 0, 0)], np.uint64))
         return self._region_table
 
+    def release_memory(self) -> None:
+        """Put what the scalar unit has written on the GPU, for a CUDA kernel or the host program to see."""
+        if self.backend is not HOST:
+            for region in (self.ub, *self.gm):
+                region.release()
+
     def read_clock(self, passed: int = 1) -> Value:
         self._clock_reads += 1
         self.cycle += passed
@@ -145,9 +158,12 @@ class Launch:
     def advance(self, watched: bool = False) -> bool:
         """One round. Returns whether the kernel has ended. A watched round holds nothing back."""
         self.cycle += self.chip.cycles_per_second // ROUNDS_PER_SECOND
-        with np.errstate(all="ignore"):
-            if not self._wave.advance(watched):
-                return False
+        try:
+            with np.errstate(all="ignore"):
+                if not self._wave.advance(watched):
+                    return False
+        finally:
+            self.release_memory()
         first = self._wave.first_block + self._cores
         if first < self.block_count:
             self._wave = Wave(self, first, min(self._cores, self.block_count - first))

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from cuasc.backend import Backend
-from cuasc.numerics.types import POISON, Array, ArrayModule
+from cuasc.machine.mirror import Mirror
+from cuasc.numerics.types import POISON, Array, ArrayModule, Value
 from cuasc.ops.declare import Space
 
 _ROW_SKEW = 320  # keeps the same offset in each core's UB out of the same cache set
@@ -43,6 +44,7 @@ class Region:
     space: Space = Space.GM
     pitch: int = 0  # in a window, the distance between the copies of two owners
     ready: int = field(init=False)  # the bytes that can be accessed without asking `reach`
+    mirror: Mirror | None = field(init=False, default=None)  # while the scalar unit works on GPU memory
     _views: dict[np.dtype[Any], Array] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -58,6 +60,21 @@ class Region:
             rest = self.data[-self.start % dtype.itemsize :]
             view = self._views[dtype] = rest[: rest.size - rest.size % dtype.itemsize].view(dtype)
         return view
+
+    def on_host(self, dtype: np.dtype[Any], positions: Value, writing: bool) -> Array:
+        """Like `elements`, but a NumPy array, which is right at these positions."""
+        if isinstance(self.data, np.ndarray):
+            return self.elements(dtype)
+        if self.mirror is None:
+            self.mirror = Mirror(
+                self.data.reshape(-1, self.pitch or self.size), self.start % 8, self.backend, self.pitch > 0
+            )
+        return self.mirror.elements(dtype, positions, writing)
+
+    def release(self, start: int = 0, end: int | None = None, writing: bool = True) -> None:
+        """Call before the GPU reads or writes these bytes."""
+        if self.mirror:
+            self.mirror.release(start, end, writing)
 
     def checksum(self) -> bytes:
         return self.backend.checksum(self.data) if self.writable else b""
@@ -78,6 +95,7 @@ class Window(Region):
     def reach(self, end: int) -> bool:
         if self.ready < end <= self.size:
             end = min(self.size, end + -end % _POISON_STEP)
+            self.release(self.ready, end)
             fill_with_poison(self.rows[:, self.ready : end])
             self.ready = end
         return end <= self.size

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cuasc.chips import Chip
 from cuasc.diagnostics import Location, Note
 from cuasc.ir.nodes import Function, Unit
 from cuasc.machine.issue import Issue, choose
@@ -82,11 +83,16 @@ def call(
     group.frame.wave.pipes[Pipe.V].issue(VectorCall(group, location, function, shape, arguments))
 
 
-def check_threads(cx: Issue, function: Function, threads: int) -> None:
-    chip = cx.wave.launch.chip
+def too_many_threads(chip: Chip, function: Function, threads: int) -> tuple[str, str] | None:
+    """A message and a hint, unless the function can be started with this many."""
     bound = function.launch_bound or chip.default_launch_bound
-    if not 1 <= threads <= bound:
-        origin = "its launch bound" if function.launch_bound else "the default launch bound"
-        hint = f"start 1 to {bound}" + f", or raise __launch_bounds__ (up to {chip.max_threads})" * (threads > bound)
-        message = f"{{}} is started with {threads} threads, and {origin} is {bound}"
-        cx.fault(np.True_, "launch-limit", message, function.name, hint=hint)
+    if 1 <= threads <= bound:
+        return None
+    origin = "its launch bound" if function.launch_bound else "the default launch bound"
+    hint = f"start 1 to {bound}" + f", or raise __launch_bounds__ (up to {chip.max_threads})" * (threads > bound)
+    return f"{function.name} is started with {threads} threads, and {origin} is {bound}", hint
+
+
+def check_threads(cx: Issue, function: Function, threads: int) -> None:
+    if problem := too_many_threads(cx.wave.launch.chip, function, threads):
+        cx.fault(np.True_, "launch-limit", "{}", problem[0], hint=problem[1])

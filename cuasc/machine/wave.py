@@ -56,7 +56,7 @@ class Wave:
 
     def is_polling(self) -> bool:
         """Whether the scalar unit may be talking to a running vector function."""
-        return self._scalar is not None and self.launch.scalar_polls
+        return self._scalar is not None and self.launch.kernel.scalar_polls
 
     def advance(self, watched: bool) -> bool:
         """One round: everything that can run gets a turn. Returns whether the wave has ended."""

@@ -10,16 +10,20 @@ from random_simt.generate import ATOMICS, CELLS
 
 WORD = 2**32
 OPERATORS = {
-    **{
-        "+": operator.add,
-        "-": operator.sub,
-        "*": operator.mul,
-        "^": operator.xor,
-        "&": operator.and_,
-        "|": operator.or_,
-    },
-    **{"<": operator.lt, "<=": operator.le, "==": operator.eq, "!=": operator.ne, ">": operator.gt},
-    **{"add": operator.add, "max": max, "xor": operator.xor},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "^": operator.xor,
+    "&": operator.and_,
+    "|": operator.or_,
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "add": operator.add,
+    "max": max,
+    "xor": operator.xor,
 }
 # Each takes the lane, and every present lane's (value, condition).
 WARP_OPS = {

@@ -48,9 +48,11 @@ def statement(kind, *parts):
             read = f"v{target} = shared[{expression(partner)} % blockDim.x];"
             return f"shared[threadIdx.x] = {expression(value)}; asc_syncthreads(); {read} asc_syncthreads();"
         case "warp", (target, op, value, condition):
-            return f"v{target} = v{target} * 5 + {WARP_OPS[op].format(value=expression(value), condition=expression(condition))};"
+            call = WARP_OPS[op].format(value=expression(value), condition=expression(condition))
+            return f"v{target} = v{target} * 5 + {call};"
         case "atomic", (op, index, value):
-            return f"asc_atomic_{op}(totals + {ATOMICS.index(op) * CELLS} + {expression(index)} % {CELLS}, {expression(value)});"
+            cell = f"totals + {ATOMICS.index(op) * CELLS} + {expression(index)} % {CELLS}"
+            return f"asc_atomic_{op}({cell}, {expression(value)});"
         case "leave", (how, condition, before):
             return f"if ({expression(condition)}) {{ {block(before)} {how}; }}"
         case "if", (condition, then, otherwise):

@@ -1,0 +1,108 @@
+"""The stand-in offers nothing that CuPy lacks, and refuses what CuPy refuses or gets wrong."""
+
+import inspect
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from cuasc.backend import select_backend
+from cuasc.cache import Cache
+
+# Run with the real package. A compiled function has no signature, but its documentation starts with one.
+HOLD_AGAINST_CUPY = """
+import inspect, json, pkgutil, re, sys
+for name, keywords in json.load(sys.stdin).items():
+    try:
+        real = pkgutil.resolve_name(name)
+    except (AttributeError, ImportError):
+        print(name, "does not exist")
+        continue
+    texts = [getattr(part, "__doc__", None) or "" for part in (real, getattr(real, "__call__", None))]
+    if type(real).__name__ == "ufunc":
+        texts.append(type(real).__call__.__doc__)
+    try:
+        texts.append(str(inspect.signature(real)))
+    except (TypeError, ValueError):
+        pass
+    for keyword in keywords:
+        if not re.search(rf"\\b{keyword}\\b", " ".join(texts)):
+            print(name, "takes no", keyword)
+"""
+OWN = ("self", "args", "options")
+
+
+def keywords(item):
+    function = item.__init__ if inspect.isclass(item) else item
+    return (
+        [name for name in inspect.signature(function).parameters if name not in OWN]
+        if inspect.isfunction(function)
+        else []
+    )
+
+
+def offered(path, owner):
+    for name, item in vars(owner).items():
+        if name.startswith("_") and name != "__call__":
+            continue
+        yield f"{path}.{name}".removesuffix(".__call__"), keywords(getattr(item, "__func__", item))
+        if inspect.isclass(item) or inspect.ismodule(item):
+            yield from offered(f"{path}.{name}", item)
+
+
+def test_every_name_and_keyword_is_cupys(standin):
+    import cupy
+    from cupy_backends.cuda.libs import nvrtc
+
+    names = dict([*offered("cupy", cupy), *offered("cupy_backends.cuda.libs.nvrtc", nvrtc)])
+    assert len(names) > 100
+    names["cupy.made_up"], names["cupy.empty"] = [], [*names["cupy.empty"], "made_up"]
+    command, environment = [sys.executable, "-c", HOLD_AGAINST_CUPY], os.environ | {"PYTHONPATH": ""}
+    done = subprocess.run(command, input=json.dumps(names), capture_output=True, text=True, env=environment)
+    assert done.stdout.splitlines() == ["cupy.empty takes no made_up", "cupy.made_up does not exist"], done.stderr
+
+
+MISUSES = {
+    "a host operand": lambda xp, a: a + np.ones(8, np.int32),
+    "an implicit download": lambda xp, a: np.asarray(a),
+    "a host array stored": lambda xp, a: a.__setitem__(slice(None), np.ones(8, np.int32)),
+    "where= in a ufunc": lambda xp, a: xp.add(a, a, where=a > 0),
+    "an index out of range": lambda xp, a: a[a + 1],
+    "a shift by the width": lambda xp, a: a << np.int32(32),
+    "an out-of-range cast": lambda xp, a: (a.astype(np.float32) - 1).astype(np.uint32),
+    "a misaligned view": lambda xp, a: a.view(np.uint8)[1:5].view(np.int32),
+    "an overlapping copy": lambda xp, a: a.__setitem__(slice(1, 5), a[:4]),
+}
+
+
+@pytest.mark.parametrize("misuse", MISUSES)
+def test_it_refuses(standin, misuse):
+    import cupy
+
+    with pytest.raises((TypeError, AssertionError, IndexError)):
+        MISUSES[misuse](cupy, cupy.arange(8, dtype=np.int32))
+
+
+def test_it_has_cupys_quirks(standin):
+    import cupy
+
+    tiny = cupy.asarray(np.array([1e-40], np.float32))
+    assert (tiny + tiny).get() == 0
+    tiny.fill(-0.0)
+    assert not np.signbit(tiny.get())
+    assert (standin["uploads"], standin["downloads"]) == (1, 2)
+
+
+def test_a_sync_with_the_wrong_mask_fails(standin):
+    source = """extern "C" __global__ void __launch_bounds__(32) vote(unsigned mask) {
+        if (threadIdx.x < 8) __ballot_sync(mask, 1);
+    }"""
+    backend = select_backend("cupy", Cache(print), print)
+    kernel = backend.raw_kernel(source, "vote")
+    for mask, problem in ((0xFFFF, "never arrive"), (0x0F, "missing from the mask")):
+        with pytest.raises(AssertionError, match=problem):
+            backend.launch(kernel, 1, 32, np.uint32(mask))
+    backend.launch(kernel, 1, 32, np.uint32(0xFF))
