@@ -14,9 +14,18 @@ using namespace at;
 namespace ops {
 enum Step { SMALL = 1, LARGE = 5 };
 struct Settings { at::Tensor weights; };
+struct Tiling {
+    static Tiling of(const at::Tensor& x) { return {x.numel()}; }
+public:
+    void describe() { aclrtNoSuchCall(); }
+    int64_t size() const { return weights_of().size(); }
+    int64_t count;
+};
+inline at::Tensor x() { return {}; }
+static std::vector<at::Tensor> step;
 constexpr int twice(int x) { return 2 * x; }
 template <typename T, int step> __global__ __aicore__ void add(__gm__ T* x) { *x += step; }
-extern "C" __global__ __aicore__ void fill(__gm__ int* out) { *out = twice(LARGE); }
+extern "C" __global__ __aicore__ void fill(__gm__ int* out) { *out = twice(Tiling{LARGE}.count); }
 
 template <typename T> void launch(const at::Tensor& x)
 {
@@ -28,7 +37,7 @@ at::Tensor out(at::Tensor x, Settings settings)
     using Local = short;
 #pragma unroll
     for (int i = 0; i < 2; ++i) ops::add<float, SMALL><<<1, nullptr, nullptr>>>(x.data_ptr<float>());
-    add<Local, 2><<<1, nullptr, nullptr>>>(x.data_ptr<Local>());
+    DISPATCH(x, [&] { add<Local, 2><<<1, nullptr, nullptr>>>(0); add<half, 3><<<1, nullptr, nullptr>>>(0); });
     launch<int>(x);
     ACLRT_LAUNCH_KERNEL(fill)(1, nullptr, x.data_ptr());
     return x;
@@ -47,7 +56,7 @@ def test_kernels_load_beside_a_pytorch_binding():
     module["add<int, 5>"][1](whole)
     module["add<float, 1>"][1](real)
     assert (whole[0], real[0]) == (15, 1)
-    assert sorted(dir(module)) == ["add<float, 1>", "add<int, 5>", "add<long, 7>", "fill"]
+    assert sorted(dir(module)) == ["add<_Float16, 3>", "add<float, 1>", "add<int, 5>", "add<long, 7>", "fill"]
 
 
 GOOD = "#include <torch/extension.h>\nat::Tensor host();\n__global__ __aicore__ void good(__gm__ int* x) { *x = 1; }\n"
@@ -60,13 +69,15 @@ GOOD = "#include <torch/extension.h>\nat::Tensor host();\n__global__ __aicore__ 
         f"__aicore__ void unused() {{ typo(); }} {HERE}",
         f"static_assert(sizeof(int) == 3); {HERE}",
         f"int helper() {{ return typo; }} {HERE}\n__global__ __aicore__ void bad() {{ helper(); }}",
+        f"constexpr int TILE = typo; {HERE}\n__global__ __aicore__ void bad(__gm__ int* x) {{ *x = TILE; }}",
+        f"struct S {{ int f() {{ return typo; }} }}; {HERE}\n__global__ __aicore__ void bad() {{ S().f(); }}",
         f"""template <typename T> struct Size {{ static const int value = 1; }};
         template <> struct Size<half> {{ static const int value = typo; }}; {HERE}
         __global__ __aicore__ void bad(__gm__ int* x) {{ *x = Size<half>::value; }}""",
         f"""template <typename T> __global__ __aicore__ void bad(T x) {{ x.typo(); }} {HERE}
         void run(at::Tensor) {{ bad<int><<<1, nullptr, nullptr>>>(1); }}""",
     ],
-    ids=["kernel", "unused", "static_assert", "unqualified", "specialisation", "instance"],
+    ids=["kernel", "unused", "static_assert", "unqualified", "constant", "method", "specialisation", "instance"],
 )
 def test_errors_that_may_concern_device_code_are_reported(text):
     assert "compiled without torch/extension.h" in refused(GOOD + text, "cpp-error")

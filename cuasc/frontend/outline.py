@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
@@ -10,6 +11,7 @@ from cuasc.frontend.declarations import DEVICE_QUALIFIERS, is_name, is_specifier
 from cuasc.frontend.tokens import TokenStream
 
 _TAGS = ("struct", "class", "union", "enum")
+_ACCESS = ("public", "protected", "private")
 _SHARED = ("inline", "__inline__", "__forceinline__", "constexpr", "template")  # device code may call such a function
 
 
@@ -39,7 +41,9 @@ def outline(stream: TokenStream, start: int = 0) -> Iterator[Item]:
     for index in stream.level(start):
         level.append(index)
         text = stream.text_at(index)
-        if text == "{" and _opens_scope(stream, level):
+        if text == ":" and stream.text_at(level[0]) in _ACCESS:
+            level = []
+        elif text == "{" and _opens_scope(stream, level):
             yield from outline(stream, index + 1)
             level = []
         elif text == ";" or (text == "{" and _ends_function(stream, level)):
@@ -47,6 +51,32 @@ def outline(stream: TokenStream, start: int = 0) -> Iterator[Item]:
             level = []
     if level:
         yield _item(stream, level)
+
+
+def optional_methods(stream: TokenStream, item: Item) -> list[Item]:
+    """The member functions of a class whose removal changes nothing but that calls of them fail to compile."""
+    bodies = [
+        index
+        for index in takewhile(item.tokens.__contains__, stream.level(item.tokens[0]))
+        if stream.text_at(index) == "{"
+    ]
+    if item.is_function or item.head.isdisjoint(_TAGS) or not bodies:
+        return []
+    members = list(outline(stream, bodies[0] + 1))
+    return [
+        member
+        for member in sole_bearers(members)
+        if member.is_function
+        and member.names - item.names
+        and not member.is_device_code
+        and member.mentions.isdisjoint(("virtual", "override", "final"))
+    ]
+
+
+def sole_bearers(items: list[Item]) -> list[Item]:
+    """Those whose names no other has, so that no overload or specialisation can silently take their place."""
+    counts = Counter(name for item in items for name in item.names)
+    return [item for item in items if all(counts[name] == 1 for name in item.names)]
 
 
 def needed_by_device(items: list[Item]) -> set[Item]:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from cuasc.diagnostics import CompileError, Diagnostic, Location
+from cuasc.frontend.ascend_names import is_documented
 from cuasc.frontend.clang_errors import ClangErrors, Trace
 from cuasc.frontend.declarations import is_name, outside_angles
-from cuasc.frontend.outline import Item, needed_by_device, outline, with_users
+from cuasc.frontend.outline import Item, needed_by_device, optional_methods, outline, sole_bearers, with_users
 from cuasc.frontend.passes import Pass
 
-_UNDECLARED = re.compile(r"(?:use of undeclared identifier|no member named) '(\w+)'")
+_UNDECLARED = re.compile(
+    r"(?:use of undeclared identifier|unknown type name|no (?:member|template|type) named) '(\w+)'"
+)
 
 
 class Pruner:
@@ -21,7 +24,15 @@ class Pruner:
         self._device, self._stream = device, device.stream
         self._items = list(outline(self._stream))
         self._needed = needed_by_device(self._items)
-        self._causes: dict[str, Diagnostic] = {}  # why each host function is gone
+        # Names are only compared, so device code may not need these after all. If it does, it then fails to compile.
+        self._dispensable = {
+            item
+            for item in sole_bearers(self._items)
+            if not item.is_device_code
+            and (item.is_function or "template" not in item.head)  # it may specialise a system header's class
+            and not any(is_documented(name, as_member=False) for name in item.names)
+        }
+        self._causes: dict[str, Diagnostic] = {}  # why each name is gone
         self._kept_uses: dict[Item, list[range]] = {}
         templates = [item for item in self._items if "template" in item.head and item.is_function]
         launching = with_users([item for item in templates if item.is_kernel], templates)
@@ -37,10 +48,11 @@ class Pruner:
         for trace in traces:
             diagnostic, items = trace.diagnostic, [item for place in trace.places for item in self._items_at(place)]
             needed = [item for item in items if item in self._needed]
-            if needed and diagnostic.code == "unsupported-api":
+            culprit = self._host_code_at(trace.places) if self._is_excused(diagnostic) else None
+            if needed and diagnostic.code == "unsupported-api" and (culprit is None or culprit in self._needed):
                 unsupported.setdefault(needed[-1], []).append(diagnostic)
-            elif items and not needed and self._is_excused(diagnostic):
-                host.setdefault(items[-1], []).append(trace)
+            elif culprit:
+                host.setdefault(culprit, []).append(trace)
             else:
                 others.append((diagnostic, needed))
         doomed = with_users(unsupported, self._needed)
@@ -62,6 +74,17 @@ class Pruner:
 
     def _is_excused(self, diagnostic: Diagnostic) -> bool:
         return self._excuses_host and diagnostic.code != "language-rule" and "static assert" not in diagnostic.message
+
+    def _host_code_at(self, places: list[Location]) -> Item | None:
+        """The outermost declaration of those that led to an error, if device code can do without them all."""
+        found = None
+        for place in places:
+            for item in self._items_at(place):
+                methods = optional_methods(self._stream, item) if item in self._needed else []
+                found = next((method for method in methods if self._spans(method.tokens, place, by_column=True)), item)
+                if found in self._needed and found not in self._dispensable:
+                    return None
+        return found
 
     def _cause(self, diagnostic: Diagnostic) -> Diagnostic:
         unknown = _UNDECLARED.match(diagnostic.message)
@@ -95,13 +118,14 @@ class Pruner:
             if not (breach.code == "unsupported-api" and breach.location and self._spans(tokens, breach.location))
         ]
 
-    def _reduce(self, item: Item, errors: Iterable[Location]) -> None:
+    def _reduce(self, item: Item, errors: list[Location]) -> None:
         """A host function may be all that instantiates a kernel template. It becomes `void f() { (void)&k<T>; }`."""
         if earlier := self._kept_uses.get(item):
-            uses = [use for use in earlier if not any(self._has_line(use, place) for place in errors)]
-            uses = uses if uses != earlier else []
+            broken = [use for use in earlier if any(self._spans(use, place, by_column=True) for place in errors)]
+            broken = broken or [use for use in earlier if any(self._spans(use, place) for place in errors)] or earlier
+            uses = [use for use in earlier if use not in broken]
         else:
-            uses = self._template_uses(item) if item.is_function else []
+            uses = self._template_uses(item) if item.is_function and item in self._items else []
         if not uses:
             self._remove([item])
             return
