@@ -140,6 +140,15 @@ def test_bad_projects(arguments, message):
         cuasc.operator(*arguments, backend="numpy")
 
 
+def test_what_is_not_implemented_is_named(project):
+    with pytest.raises(cuasc.CompileError, match=r"DYNAMIC tensors, which parts of ReportMany needs \[unsupported-api"):
+        load("ReportMany")
+    kernel = project / "op_kernel" / "report.cpp"
+    kernel.write_text(kernel.read_text().replace("+= MARK", "+= AscendC::NoSuchCall() * MARK"))
+    with pytest.raises(cuasc.CompileError, match=r"report\.cpp:\d+:.*NoSuchCall.*unsupported-api"):
+        report(cuasc.operator(project, "report", backend="numpy"))
+
+
 def test_a_warm_cache_needs_no_compiler_wherever_the_project_lies(project, monkeypatch):
     report(load("report"))
     monkeypatch.setattr(Toolchain, "run", lambda *_: pytest.fail("a tool was started"))

@@ -52,17 +52,8 @@ class ArgumentPacker:
         return table
 
     def _array(self, name: str, value: object) -> Array | None:
-        try:
-            array = as_array(value)
-        except (BufferError, RuntimeError, ValueError, ImportError) as error:
-            raise TypeError(f"{self._subject(name)} cannot be shared through DLPack: {error}") from None
-        if array is None:
-            return None
-        if array.dtype.hasobject or not array.dtype.isnative:
-            raise TypeError(f"{self._subject(name)} has dtype {array.dtype}, which a kernel cannot read")
-        if not array.flags.c_contiguous:
-            raise ValueError(f"{self._subject(name)} is not contiguous in C order; pass a contiguous copy")
-        self.arrays[name] = array
+        if (array := checked_array(self._subject(name), value)) is not None:
+            self.arrays[name] = array
         return array
 
     def _fill(self, slot: Array, name: str, value: Any) -> None:
@@ -112,6 +103,21 @@ class ArgumentPacker:
         if not lowest <= int(value) <= highest:
             raise OutOfRange(f"{self._subject(name)} is {value}, which does not fit in {dtype} ({lowest} to {highest})")
         return int(value)
+
+
+def checked_array(subject: str, value: object) -> Array | None:
+    """None if the value is no array, and an error if it is one that a kernel cannot take."""
+    try:
+        array = as_array(value)
+    except (BufferError, RuntimeError, ValueError, ImportError) as error:
+        raise TypeError(f"{subject} cannot be shared through DLPack: {error}") from None
+    if array is None:
+        return None
+    if array.dtype.hasobject or not array.dtype.isnative:
+        raise TypeError(f"{subject} has dtype {array.dtype}, which a kernel cannot read")
+    if not array.flags.c_contiguous:
+        raise ValueError(f"{subject} is not contiguous in C order; pass a contiguous copy")
+    return array
 
 
 def _is_table(value: object) -> bool:

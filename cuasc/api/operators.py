@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import os
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from operator import index
@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuasc.api.arguments import ArgumentPacker
-from cuasc.api.arrays import as_array
+from cuasc.api.arguments import ArgumentPacker, checked_array
 from cuasc.api.config import Size, parse_config
 from cuasc.api.module import Kernel, PathLike, open_backend, read_options
 from cuasc.chips import SYSTEM_WORKSPACE_BYTES, WORKSPACE_START, align_up
-from cuasc.diagnostics import UsageError
+from cuasc.diagnostics import CompileError, UsageError
 from cuasc.frontend.build import build_module
 from cuasc.frontend.sources import Source
 from cuasc.ir import nodes
@@ -41,9 +40,13 @@ def operator(path: PathLike, name: str | None = None, **options: Any) -> Operato
     `path` is the project's folder or the kernel file. `name` picks one of several operators. The options are those of
     `cuasc.compile`; with no `arch` or `soc`, the chip is one that the operator declares.
     """
+    if unknown := set(options) - set(inspect.signature(read_options).parameters):
+        raise TypeError(f"operator() has no option {', '.join(sorted(unknown))}")
     build, run = read_options(**options)
+    if build.enable_simt:
+        raise UsageError("an operator's kernel is launched on blocks, so it takes no enable_simt")
     keep_chip = bool(options.get("arch") or options.get("soc"))
-    return Operator(Folders(Path(os.fspath(path)), name), build, keep_chip, run)
+    return Operator(Folders(Path(path), name), build, keep_chip, run)
 
 
 class Tiling(NamedTuple):
@@ -122,10 +125,12 @@ class Operator:
         if not (definition := self._project.definition):
             return []
         definition.check_count(len(values))
-        arrays = list(map(as_array, values))
-        for tensor, value, array in zip(definition.tensors, values, arrays, strict=True):
-            if array is None and value is not None:
-                raise TypeError(f"{tensor.name} of {definition.name} must be an array, not {type(value).__name__}")
+        arrays = []
+        for tensor, value in zip(definition.tensors, values, strict=True):
+            subject = f"{tensor.name} of {definition.name}"
+            arrays.append(checked_array(subject, value))
+            if arrays[-1] is None and value is not None:
+                raise TypeError(f"{subject} must be an array, not {type(value).__name__}")
         return definition.bind(arrays)
 
     def _variant(self, key: int, arguments: Sequence[Argument | None]) -> _Variant:
@@ -137,6 +142,9 @@ class Operator:
             layouts.sort(key=lambda layout: not layout.name.endswith("true>"))
             kernels = [kernel for kernel in module.kernels.values() if kernel not in layouts]
             named = [kernel for kernel in kernels if squeezed(kernel.name) == squeezed(project.kernel_name)] or kernels
+            for name, why in module.refused.items():
+                if not kernels or squeezed(name) == squeezed(project.kernel_name):
+                    raise CompileError(*why)
             if len(named) != 1:
                 known = ", ".join(kernel.name for kernel in kernels) or "none"
                 raise UsageError(f"{project.kernel_file} has no kernel for {project.name}; its kernels are: {known}")

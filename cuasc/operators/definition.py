@@ -20,13 +20,12 @@ MAX_COMBINATIONS_SHOWN = 8
 class Tensor:
     name: str
     is_optional: bool
-    is_dynamic: bool
     types: list[int]  # the entries at one index, over all tensors, are one combination
     formats: list[int]
     any_type: bool  # any of `types` goes with every combination
     type_of: str  # the input whose type it follows
     zeroed: bool
-    shape_from_kernel: bool
+    unsupported: str  # what it needs that cuasc lacks
     read_by_tiling: bool
 
     def types_in(self, combination: int) -> list[int]:
@@ -60,9 +59,8 @@ class Definition:
         self.attributes = [Attribute(**fields) for fields in described["attributes"]]
         self.settings: dict[str, str] = own["settings"]
         for tensor in self.tensors:
-            if tensor.is_dynamic or tensor.shape_from_kernel:
-                what = "DYNAMIC tensors" if tensor.is_dynamic else "OutputShapeDependOnCompute"
-                message = f"cuasc does not implement {what}, which {tensor.name} of {name} needs"
+            if tensor.unsupported:
+                message = f"cuasc does not implement {tensor.unsupported}, which {tensor.name} of {name} needs"
                 raise CompileError(Diagnostic("unsupported-api", message))
 
     def signature(self) -> str:

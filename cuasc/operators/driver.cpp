@@ -75,15 +75,15 @@ string array(const Items& items)
 
 string json(const ops::OpParamDef& tensor)
 {
+    const bool is_dynamic = tensor.cuasc_option == ops::DYNAMIC;
     return object({{"name", json(tensor.cuasc_name)},
                    {"is_optional", json(tensor.cuasc_option == ops::OPTIONAL)},
-                   {"is_dynamic", json(tensor.cuasc_option == ops::DYNAMIC)},
                    {"types", array(tensor.cuasc_types)},
                    {"formats", array(tensor.cuasc_formats)},
                    {"any_type", json(tensor.cuasc_any_type)},
                    {"type_of", json(tensor.cuasc_type_of)},
                    {"zeroed", json(tensor.cuasc_zeroed)},
-                   {"shape_from_kernel", json(tensor.cuasc_shape_from_kernel)},
+                   {"unsupported", json(is_dynamic ? "DYNAMIC tensors" : tensor.cuasc_unsupported)},
                    {"read_by_tiling", json(tensor.cuasc_read_by_tiling)}});
 }
 

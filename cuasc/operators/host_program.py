@@ -14,7 +14,7 @@ import numpy as np
 
 from cuasc.cache import Cache, digest
 from cuasc.chips import Chip
-from cuasc.diagnostics import CompileError, Diagnostic, KernelFault, SourceFile
+from cuasc.diagnostics import CompileError, CuascError, Diagnostic, KernelFault, SetupError, SourceFile
 from cuasc.frontend.build import build_plain_object
 from cuasc.frontend.sources import Source
 from cuasc.host.process import exit_status, started
@@ -44,19 +44,19 @@ class HostProgram:
     """A file that does not compile is left out, since it may belong to another operator. `errors` says why."""
 
     def __init__(self, paths: Sequence[Path], options: BuildOptions, cache: Cache) -> None:
-        self.errors: list[CompileError] = []
+        self.errors: list[CuascError] = []
         self._files: dict[str, SourceFile] = {}
         objects = []
         for number, path in enumerate(paths):
             source = Source.read(path, options.include_dirs, number)
             try:
                 objects.append(build_plain_object(source, options, cache))
-            except CompileError as error:
+            except (CompileError, SetupError) as error:  # with no compiler, the others may be in the cache
                 self.errors.append(error)
             self._files |= source.files
         try:
             self._executable = cache.get_or_build(digest("operator", *objects), lambda: _link(objects, cache))
-        except CompileError as error:
+        except (CompileError, SetupError) as error:
             raise (*self.errors, error)[0] from None
 
     def describe(self, chip: Chip, timeout: float | None) -> dict[str, Any]:

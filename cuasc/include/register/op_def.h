@@ -56,7 +56,7 @@ public:
     }
     OpParamDef& InitValue(uint64_t value)
     {
-        if (value) cuasc::not_implemented("an InitValue other than 0");
+        if (value) cuasc_unsupported = "an InitValue other than 0";
         return cuasc_zeroed = true, *this;
     }
     OpParamDef& ValueDepend(Option, DependScope = DependScope::ALL) { return cuasc_read_by_tiling = true, *this; }
@@ -64,14 +64,14 @@ public:
     OpParamDef& UnknownShapeFormat(std::vector<ge::Format>) { return *this; }
     OpParamDef& AutoContiguous() { return *this; }
     OpParamDef& IgnoreContiguous() { return *this; }
-    OpParamDef& OutputShapeDependOnCompute() { return cuasc_shape_from_kernel = true, *this; }
+    OpParamDef& OutputShapeDependOnCompute() { return cuasc_unsupported = "OutputShapeDependOnCompute", *this; }
     OpParamDef& Version(uint32_t) { return *this; }
 
-    std::string cuasc_name, cuasc_type_of;
+    std::string cuasc_name, cuasc_type_of, cuasc_unsupported;
     Option cuasc_option = REQUIRED;
     std::vector<ge::DataType> cuasc_types;
     std::vector<ge::Format> cuasc_formats;
-    bool cuasc_any_type = false, cuasc_zeroed = false, cuasc_read_by_tiling = false, cuasc_shape_from_kernel = false;
+    bool cuasc_any_type = false, cuasc_zeroed = false, cuasc_read_by_tiling = false;
 };
 
 class OpAttrDef {

@@ -20,4 +20,13 @@ public:
 };
 OP_ADD(Report);
 
+struct ReportMany : OpDef {
+    explicit ReportMany(const char* name) : OpDef(name)
+    {
+        Input("parts").ParamType(DYNAMIC).DataType({ge::DT_FLOAT});
+        AICore().SetTiling([](gert::TilingContext*) { return ge::GRAPH_SUCCESS; });
+    }
+};
+OP_ADD(ReportMany);
+
 }  // namespace ops

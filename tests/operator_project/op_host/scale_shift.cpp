@@ -1,3 +1,4 @@
+#include "graph/utils/type_utils.h"
 #include "register/op_def_registry.h"
 #include "scale_shift_tiling.h"
 
@@ -14,7 +15,9 @@ static ge::graphStatus Tile(gert::TilingContext* context)
     tiling.share.set_perCore((total + cores - 1) / cores);
     tiling.set_rank(shape.GetDimNum());
     for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) tiling.get_shape()[axis] = shape.GetDim(axis);
-    tiling.cube.set_baseK(ge::GetSizeByDataType(context->GetInputDesc(0)->GetDataType()));
+    uint32_t bytes;
+    ge::TypeUtils::GetDataTypeLength(context->GetInputDesc(0)->GetDataType(), bytes);
+    tiling.cube.set_baseK(bytes);
     tiling.set_scale(*context->GetAttrs()->GetFloat(0));
     tiling.set_negate(*context->GetAttrs()->GetAttrPointer<bool>(1));
     tiling.SaveToBuffer(context->GetRawTilingData()->GetData(), context->GetRawTilingData()->GetCapacity());

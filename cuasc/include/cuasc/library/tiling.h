@@ -2,31 +2,17 @@
 // The chip's own sizes are not published. These are plausible, never 0, and enough for cuasc, which needs none.
 #pragma once
 #include <algorithm>
-#include <cstring>
 
 #include "cuasc/library/tiling_data.h"
+#include "cuasc/operator/host_class.h"
 #include "graph/tensor.h"
 #include "tiling/platform/platform_ascendc.h"
 
 namespace optiling {
 
-#define CUASC_ACCESSORS(name)                         \
-    void set_##name(uint32_t value) { name = value; } \
-    uint32_t get_##name() const { return name; }
-#define CUASC_TILING_CLASS_OF(Name, FIELDS)                                          \
-    struct Name : ::Name {                                                           \
-        FIELDS(CUASC_ACCESSORS)                                                      \
-        size_t GetDataSize() const { return sizeof(*this); }                         \
-        void SaveToBuffer(void* buffer, size_t capacity) const                       \
-        {                                                                            \
-            if (capacity >= GetDataSize()) std::memcpy(buffer, this, GetDataSize()); \
-        }                                                                            \
-    };
 CUASC_TILING_CLASS_OF(SoftMaxTiling, CUASC_SOFTMAX_TILING)
 CUASC_TILING_CLASS_OF(UnPadTiling, CUASC_UNPAD_TILING)
 CUASC_TILING_CLASS_OF(TopkTiling, CUASC_TOPK_TILING)
-#undef CUASC_TILING_CLASS_OF
-#undef CUASC_ACCESSORS
 
 }  // namespace optiling
 

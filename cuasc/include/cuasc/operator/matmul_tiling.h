@@ -1,24 +1,12 @@
 // Enough of Matmul's tiling for a host file to compile. Making one of its objects is an `unsupported-api` error.
 #pragma once
-#include <cstring>
-
-#include "cuasc/operator/cube_tiling.h"
+#include "cuasc/operator/host_class.h"
 #include "cuasc/operator/platform.h"
+#include "kernel_tiling/kernel_tiling.h"
 
 namespace optiling {
 
-struct TCubeTiling : AscendC::tiling::TCubeTiling {
-#define CUASC_FIELD(name)                            \
-    void set_##name(int32_t value) { name = value; } \
-    int32_t get_##name() const { return name; }
-    CUASC_CUBE_TILING_FIELDS(CUASC_FIELD)
-#undef CUASC_FIELD
-    size_t GetDataSize() const { return sizeof(*this); }
-    void SaveToBuffer(void* buffer, size_t capacity) const
-    {
-        if (capacity >= GetDataSize()) std::memcpy(buffer, this, GetDataSize());
-    }
-};
+CUASC_TILING_CLASS_OF(TCubeTiling, CUASC_CUBE_TILING_FIELDS)
 
 }  // namespace optiling
 
