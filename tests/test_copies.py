@@ -79,6 +79,12 @@ __aicore__ void Atomic(GM_ADDR x, GM_ADDR y, __gm__ int* modes, __gm__ int* plac
 ATOMIC(int8_t) ATOMIC(int16_t) ATOMIC(int32_t) ATOMIC(half) ATOMIC(bfloat16_t) ATOMIC(float)
 
 __global__ __aicore__ void fill(__gm__ float* y, uint64_t count) { InitGlobalMemory(Gm(y)[1], count, -2.5f); }
+__global__ __aicore__ void nibbles(GM_ADDR x, GM_ADDR y)
+{
+    const auto ub = LocalTensor<uint8_t>(TPosition::VECIN, 0, 64).ReinterpretCast<int4b_t>()[64];
+    DataCopy(ub, Gm(x).ReinterpretCast<int4b_t>()[6], 64), DataCopy(Gm((__gm__ int4b_t*)y), ub, 64);
+    y[32] = ub.GetSize();
+}
 __global__ __aicore__ void overrun(__gm__ float* x)
 {
     DataCopyPad(LocalTensor<float>(TPosition::VECIN, 0, 8), Gm(x), {1, 32, 0, 0, 0}, {true, 0, 1, 0});
@@ -154,3 +160,26 @@ def test_copies_stay_in_their_allocations():
         build(SOURCE).fill[1](np.zeros(8, np.float32), 1 << 50)
     with pytest.raises(cuasc.KernelFault, match=r"past the allocation .*out-of-bounds"):
         build(SOURCE).overrun[1](np.zeros(8, np.float32))
+
+
+def test_the_compilers_own_copies(backend):
+    source = """
+    __global__ __aicore__ void raw(__gm__ int16_t* x, __gm__ int16_t* y)
+    {
+        __ubuf__ int16_t ub[96];
+        copy_gm_to_ubuf(ub, x, 0, 2, 1, 1, 0);
+        copy_gm_to_ubuf_align_b16(ub + 32, x + 1, 0, 2, 6, 1, 0, 4, 1);
+        pipe_barrier(PIPE_ALL);
+        copy_ubuf_to_gm(y, ub, 0, 1, 2, 0, 0);
+        copy_ubuf_to_gm_align_b16(y + 32, ub + 32, 0, 2, 8, 0, 0, 1, 2);
+    }
+    """
+    y = np.full(42, -1, np.int16)
+    build(source, backend, arch="dav-2201").raw[1](np.arange(48, dtype=np.int16), y)
+    assert y.tolist() == [*range(16), *range(32, 48), 0, 1, 2, 3, -1, 0, 6, 7, 8, -1]
+
+
+def test_four_bit_tensors_count_two_elements_to_a_byte():
+    y = np.zeros(64, np.uint8)
+    build(SOURCE).nibbles[1](np.arange(64, dtype=np.uint8), y)
+    assert y.tolist() == [*range(3, 35), 64, *[0] * 31]

@@ -203,6 +203,7 @@ __aicore__ inline void Multiply(TPipe& pipe)
     pipe.InitBuffer(queue, 1, 512);  // <- here
     const auto a = queue.AllocTensor<half>();
     Mmad(a, a, a, {16, 16, 16, false, 0, false, false, false});
+    Fixpipe(GlobalTensor<half>(), a, FixpipeParams<half>());
 }
 __global__ __aicore__ void kernel(__gm__ int* out)
 {

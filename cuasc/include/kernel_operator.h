@@ -1,5 +1,6 @@
 // The Ascend C kernel API, as far as cuasc implements it.
 #pragma once
+#include "cuasc/copy_intrinsics.h"
 #include "cuasc/core.h"
 #include "cuasc/cross_core.h"
 #include "cuasc/cube_names.h"

@@ -34,6 +34,14 @@ struct FixpipeParamsV220 {
     QuantMode_t quantPre;
     uint64_t deqScalar;
 };
+struct Nz2NdParams {
+    uint16_t nz2ndEn, ndNum, srcNdStride, dstNdStride, originalNSize;
+};
+template <typename T = int32_t>
+struct FixpipeParams {
+    uint32_t cburstNum, burstLen, srcStride, dstStride;
+    Nz2NdParams nz2ndParams;
+};
 template <typename T>
 struct InitConstValueParams {
     uint16_t repeatTimes, blockNum, dstGap;
@@ -53,6 +61,8 @@ template <typename C, typename A, typename B>
 CUASC_CUBE_CALL(Mmad, const LocalTensor<C>&, const LocalTensor<A>&, const LocalTensor<B>&, const MmadParams&)
 template <typename T, typename U, const FixpipeConfig& = CFG_ROW_MAJOR, template <typename> class Tensor>
 CUASC_CUBE_CALL(Fixpipe, const Tensor<T>&, const LocalTensor<U>&, const FixpipeParamsV220&)
+template <typename T, typename U, typename V>
+CUASC_CUBE_CALL(Fixpipe, const GlobalTensor<T>&, const LocalTensor<U>&, const FixpipeParams<V>&)
 template <typename T>
 CUASC_CUBE_CALL(InitConstValue, const LocalTensor<T>&, const InitConstValueParams<T>&)
 template <typename Target, typename Source>

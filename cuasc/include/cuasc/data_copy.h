@@ -25,7 +25,7 @@ struct Bursts {
 template <typename T>
 inline Bursts bursts_of(uint32_t elements)
 {
-    return {1, uint64_t{elements} * sizeof(T) / kBlockBytes * kBlockBytes, 0, 0};
+    return {1, bytes_of<T>(elements) / kBlockBytes * kBlockBytes, 0, 0};
 }
 
 template <typename T>

@@ -1,5 +1,6 @@
 // Views of GM and UB, and the bump allocator for UB.
 #pragma once
+#include "cuasc/packed_types.h"
 #include "cuasc/shapes.h"
 #include "cuasc/unsupported.h"
 
@@ -23,6 +24,14 @@ constexpr uint64_t kBlockBytes = 32;
 constexpr uint64_t kNoLimit = ~uint64_t{0};
 
 constexpr uint64_t round_up_to_block(uint64_t bytes) { return (bytes + (kBlockBytes - 1)) & ~(kBlockBytes - 1); }
+
+// int4b_t counts two elements to a byte.
+template <typename T>
+constexpr uint64_t kPerObject = std::is_same_v<T, int4b_t> ? 2 : 1;
+template <typename T>
+constexpr uint64_t bytes_of(uint64_t count) { return count * sizeof(T) / kPerObject<T>; }
+template <typename T>
+constexpr uint64_t count_in(uint64_t bytes) { return bytes * kPerObject<T> / sizeof(T); }
 
 constexpr bool is_in_ub(AscendC::TPosition position)
 {
@@ -69,7 +78,7 @@ public:
 
     __aicore__ void SetGlobalBuffer(__gm__ T* buffer, uint64_t size = 0) { data_ = buffer, size_ = size; }
     __aicore__ const __gm__ T* GetPhyAddr() const { return data_; }
-    __aicore__ __gm__ T* GetPhyAddr(uint64_t offset) const { return data_ + offset; }
+    __aicore__ __gm__ T* GetPhyAddr(uint64_t offset) const { return data_ + offset / cuasc::kPerObject<T>; }
     __aicore__ uint64_t GetSize() const { return size_; }
     __aicore__ T GetValue(uint64_t index) const { return (*this)(index); }
     __aicore__ void SetValue(uint64_t index, T value) const { (*this)(index) = value; }
@@ -82,7 +91,7 @@ public:
     __aicore__ GlobalTensor operator[](uint64_t offset) const
     {
         GlobalTensor rest;
-        rest.SetGlobalBuffer(data_ + offset, size_ > offset ? size_ - offset : 0);
+        rest.SetGlobalBuffer(GetPhyAddr(offset), size_ > offset ? size_ - offset : 0);
         return rest;
     }
 
@@ -90,7 +99,7 @@ public:
     __aicore__ GlobalTensor<U> ReinterpretCast() const
     {
         GlobalTensor<U> other;
-        other.SetGlobalBuffer((__gm__ U*)data_, size_ * sizeof(T) / sizeof(U));
+        other.SetGlobalBuffer((__gm__ U*)data_, cuasc::count_in<U>(cuasc::bytes_of<T>(size_)));
         return other;
     }
 
@@ -113,24 +122,25 @@ public:
 
     LocalTensor() = default;
     __aicore__ explicit LocalTensor(cuasc::Buffer buffer)
-        : size_(buffer.bytes() / sizeof(T)), cuasc_address(cuasc::op<uint64_t>("input.ub_start") + buffer.offset()),
+        : size_(cuasc::count_in<T>(buffer.bytes())),
+          cuasc_address(cuasc::op<uint64_t>("input.ub_start") + buffer.offset()),
           cuasc_limit(cuasc_address + buffer.bytes()), cuasc_buffer(buffer) {}
     __aicore__ LocalTensor(TPosition position, uint32_t address, uint32_t count)
         : size_(count), cuasc_address(cuasc::op<uint64_t>("input.ub_start") + address)
     {
         using cuasc::Buffer;
-        const uint64_t bytes = cuasc::round_up_to_block(uint64_t{count} * sizeof(T));
+        const uint64_t bytes = cuasc::round_up_to_block(cuasc::bytes_of<T>(count));
         cuasc_limit = cuasc_address + bytes;
         cuasc_buffer = {address | bytes << Buffer::kFieldBits | uint64_t(position) << Buffer::kPositionShift};
         cuasc::op("core.allocate", uint64_t{address}, bytes);
     }
 
-    __aicore__ uint64_t GetPhyAddr(uint32_t offset = 0) const { return cuasc_address + uint64_t{offset} * sizeof(T); }
+    __aicore__ uint64_t GetPhyAddr(uint32_t offset = 0) const { return cuasc_address + cuasc::bytes_of<T>(offset); }
     __aicore__ int32_t GetPosition() const { return cuasc_buffer.position(); }
     __aicore__ uint32_t GetSize() const { return size_; }
-    __aicore__ uint32_t GetLength() const { return size_ * sizeof(T); }
+    __aicore__ uint32_t GetLength() const { return cuasc::bytes_of<T>(size_); }
     __aicore__ void SetSize(uint32_t count) { size_ = count; }
-    __aicore__ void SetBufferLen(uint32_t bytes) { size_ = bytes / sizeof(T); }
+    __aicore__ void SetBufferLen(uint32_t bytes) { size_ = cuasc::count_in<T>(bytes); }
     __aicore__ T GetValue(uint32_t index) const { return element(index, false); }
     __aicore__ T& operator()(uint32_t index) const { return element(index, false); }
 
@@ -194,7 +204,7 @@ public:
     {
         if constexpr (!cuasc::is_in_ub(position)) cuasc::unsupported("a buffer outside UB");
         const LocalTensor<T> tensor(position, next_, count);
-        next_ += cuasc::round_up_to_block(uint64_t{count} * sizeof(T));
+        next_ += cuasc::round_up_to_block(cuasc::bytes_of<T>(count));
         return tensor;
     }
 
