@@ -111,3 +111,8 @@ def test_an_unsupported_kernel_fails_only_when_it_is_asked_for(name):
     with pytest.raises(cuasc.CompileError) as caught:
         getattr(module, name)
     assert_points_here(caught.value, "unsupported-api", MIXED.replace(f"// {name}\n", f"{HERE}\n"))
+
+
+def test_the_error_that_stops_the_build_comes_first():
+    text = f"__aicore__ void idle() {{ asc_no_such_thing(); }}\n__global__ __aicore__ void k() {{ typo(); }} {HERE}"
+    refused(text, "cpp-error")

@@ -238,6 +238,7 @@ def test_a_register_may_travel_as_a_word():
 
 
 EARLY = """
+namespace tik2 { struct Own { LocalTensor<int> tile; }; }
 using namespace tik2;
 __global__ __aicore__ void early(GM_ADDR x, GM_ADDR y)
 {

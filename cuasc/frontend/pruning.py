@@ -60,17 +60,24 @@ class Pruner:
         if any(diagnostic.code != "cpp-error" or set(needed).isdisjoint(doomed) for diagnostic, needed in others):
             excused = {trace.diagnostic for found in host.values() for trace in found}
             reported = [self._cause(trace.diagnostic) for trace in traces if trace.diagnostic not in excused]
+            idle = [
+                diagnostic for item in unsupported if not self._kernels_using(item) for diagnostic in unsupported[item]
+            ]
+            if any(item.is_kernel for item in self._items):
+                reported.sort(key=idle.__contains__)  # what no kernel uses is not why the build failed
             return list(dict.fromkeys(reported))[: len(error.diagnostics)]
         for item, diagnostics in unsupported.items():
-            users = with_users([item], self._needed)
             diagnostics += [diagnostic for diagnostic, needed in others if item in needed]
-            for name in {name for user in users if user.is_kernel for name in user.names}:
+            for name in self._kernels_using(item):
                 self.refused[name] = tuple(dict.fromkeys((*self.refused.get(name, ()), *diagnostics)))
         self._remove(doomed)
         for item, found in host.items():
             self._causes.update(dict.fromkeys(item.names, found[0].diagnostic))
             self._reduce(item, [trace.places[-1] for trace in found])
         return ()
+
+    def _kernels_using(self, item: Item) -> set[str]:
+        return {name for user in with_users([item], self._needed) if user.is_kernel for name in user.names}
 
     def _is_excused(self, diagnostic: Diagnostic) -> bool:
         return self._excuses_host and diagnostic.code != "language-rule" and "static assert" not in diagnostic.message

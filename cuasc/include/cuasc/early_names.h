@@ -2,7 +2,10 @@
 #pragma once
 #include "cuasc/core.h"
 
-namespace tik2 = AscendC;
+// No alias, since kernels declare their own classes in it.
+namespace tik2 {
+using namespace AscendC;
+}
 
 namespace AscendC {
 
