@@ -93,6 +93,7 @@ def test_choice_of_backend(tmp_path, option, gpu, variable, backends, summary):
     write(tmp_path, {"test_names.py": NAMES})
     hidden = {} if gpu else {"PYTHONPATH": "", "CUDA_VISIBLE_DEVICES": ""}
     options = [f"--cuasc-backend={option}"] if option else []
+    options += ["-p", "cupy"] * gpu  # the stand-in has no driver, which `auto` looks for unless CuPy is loaded
     output = run_pytest(tmp_path, "-s", *options, CUASC_BACKEND=variable, **hidden)
     assert re.findall(r"<(numpy|cupy)>", output) == backends
     assert summary in output

@@ -37,11 +37,8 @@ OWN = ("self", "args", "options")
 
 def keywords(item):
     function = item.__init__ if inspect.isclass(item) else item
-    return (
-        [name for name in inspect.signature(function).parameters if name not in OWN]
-        if inspect.isfunction(function)
-        else []
-    )
+    parameters = inspect.signature(function).parameters.values() if inspect.isfunction(function) else ()
+    return [each.name for each in parameters if each.name not in OWN and each.kind is not each.POSITIONAL_ONLY]
 
 
 def offered(path, owner):

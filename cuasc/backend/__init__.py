@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 
 from cuasc.backend.host import HOST, Backend
@@ -20,9 +21,11 @@ def select_backend(name: str | None, cache: Cache, notify: Callable[[str], None]
         raise UsageError(f"unknown {origin} {name!r}; choose from {', '.join(BACKENDS)}")
     if name == "numpy":
         return HOST
-    from cuasc.backend.gpu import CupyBackend
+    from cuasc.backend.gpu import CupyBackend, require_driver
 
     try:
+        if name == "auto" and "cupy" not in sys.modules:
+            require_driver()
         return CupyBackend(cache)
     except SetupError as problem:
         if name == "cupy":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import importlib.util
 import math
 import tempfile
@@ -19,6 +20,14 @@ from cuasc.numerics.types import DTYPES, Array, Value, unsigned_type
 
 OLDEST_CAPABILITY = 70  # the first with 16-bit atomics and grid-constant parameters
 _CHECKSUM_CHUNK = 1 << 26
+
+
+def require_driver() -> None:
+    """Importing CuPy takes longer than a small program runs, so `auto` looks for a driver first."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        raise SetupError("there is no NVIDIA driver, and so no GPU") from None
 
 
 def device_bytes(address: int, size: int, owner: object) -> Array:

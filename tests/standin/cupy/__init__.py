@@ -38,7 +38,7 @@ def asnumpy(a):
     return _download(a) if isinstance(a, ndarray) else _np.asarray(a)
 
 
-def from_dlpack(x):
+def from_dlpack(x, /):
     return _wrap(_np.from_dlpack(x))
 
 

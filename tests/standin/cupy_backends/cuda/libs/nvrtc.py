@@ -37,6 +37,7 @@ def createProgram(src, name, headers, include_names):
 def compileProgram(prog, options):
     for architecture in _ARCHITECTURES if _os.environ.get("STANDIN_NVRTC") else ():
         chosen = [_re.sub(r"sm_\d+", architecture, option) for option in options]
+        chosen.append("--Ofast-compile=max")  # the cubin is never run
         failed, prog.log = _real_compile(_ctypes.CDLL(_os.environ["STANDIN_NVRTC"]), prog.source, chosen)
         if failed:
             raise NVRTCError(prog.log)
