@@ -2,8 +2,10 @@
 #pragma once
 // Projects rely on these coming with the vendor's headers.
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <iostream>
+#include <limits>
 #include <list>
 #include <memory>
 

@@ -9,6 +9,7 @@ static ge::graphStatus Tile(gert::TilingContext* context)
     const platform_ascendc::PlatformAscendC platform(context->GetPlatformInfo());
     const gert::Shape& shape = context->GetInputShape(0)->GetStorageShape();
     if (shape != context->GetOutputShape(0)->GetStorageShape()) return ge::GRAPH_PARAM_INVALID;
+    if (shape.GetShapeSize() > std::numeric_limits<uint32_t>::max()) return ge::GRAPH_FAILED;  // with no <limits>
     const uint32_t cores = platform.GetCoreNumAiv(), total = shape.GetShapeSize();
     ScaleShiftTiling tiling;
     tiling.set_total(total);
