@@ -1,5 +1,6 @@
 #include "kernel_operator.h"
 using namespace AscendC;
+static_assert(PI == 3.14159265f);
 
 extern "C" __global__ __aicore__ void row_softmax(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling)
 {

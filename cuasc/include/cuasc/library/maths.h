@@ -33,6 +33,11 @@ inline void binary(Text name, Local<T> dst, T a, Local<T> b, uint32_t count)
 
 namespace AscendC {
 
+// Operator projects use this although the manual does not list it. Other programs keep the name for themselves.
+#if defined(CUASC_OPERATOR) && !defined(PI)
+constexpr float PI = 3.14159265358979323846f;
+#endif
+
 // These choose among the chip's approximations. cuasc computes each function one way.
 enum class SinAlgo { POLYNOMIAL_APPROXIMATION, RADIAN_REDUCTION };
 enum class CosAlgo { POLYNOMIAL_APPROXIMATION, RADIAN_REDUCTION };
