@@ -18,13 +18,14 @@ __global__ __aicore__ void helpers(__gm__ uint64_t* words, __gm__ int64_t* out)
 {
     asc_init();
     const uint64_t word = words[asc_get_block_idx()];
-    out += GetBlockIdx() * 10;
+    out += GetBlockIdx() * 11;
     *out++ = ScalarGetSFFValue<1>(word), *out++ = ScalarGetSFFValue<0>(word), *out++ = ScalarCountLeadingZero(word);
     *out++ = ScalarGetCountOfValue<1>(word), *out++ = ScalarGetCountOfValue<0>(word);
     const uint64_t small = word % 1000;
     *out++ = AlignUp(small, ONE_BLK_SIZE), *out++ = Ceil(small, 7), *out++ = DivCeil(small, B32_DATA_NUM_PER_BLOCK);
     *out++ = CeilDivision(small, AscendCUtils::GetBitSize(2));
     *out++ = unlikely(word == 0) ? -1 : int64_t(ToFloat(ToBfloat16(float(small % 256))));
+    *out = sbitset1(sbitset0(small, 3), 40);
     static_assert(AlignUp(33, 32) == 64 && IsSameType<half, half>::value);
 }
 
@@ -54,13 +55,13 @@ WORDS = [0, 1, 2**64 - 1, 2**63, 0b1011000, 0xFFFF0FFF, 977]
 
 
 def test_scalar_helpers(backend):
-    out = np.zeros((len(WORDS), 10), np.int64)
+    out = np.zeros((len(WORDS), 11), np.int64)
     build(SOURCE, backend).helpers[len(WORDS)](np.array(WORDS, np.uint64), out)
     for word, row in zip(WORDS, out.tolist(), strict=True):
         bits, small = f"{word:064b}"[::-1], word % 1000
         assert row[:5] == [bits.find("1"), bits.find("0"), 64 - word.bit_length(), bits.count("1"), bits.count("0")]
         steps = [len(range(0, small, step)) for step in (32, 7, 8, 16)]
-        assert row[5:] == [steps[0] * 32, *steps[1:], small % 256 if word else -1]
+        assert row[5:] == [steps[0] * 32, *steps[1:], small % 256 if word else -1, small & ~8 | 2**40]
 
 
 def test_a_kernels_own_function_wins():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,13 @@ from cuasc.numerics.types import Array, ArrayModule, Value
 from cuasc.ops.declare import Instruction, Pipe, Space
 
 _LONGEST_STRING = 1 << 16
+
+
+@cache
+def _untouched(shape: tuple[int, ...], initial: int) -> Array:
+    words = np.full(shape, initial, np.uint64)
+    words.flags.writeable = False
+    return words
 
 
 class Issue:
@@ -53,7 +61,7 @@ class Issue:
 
     def special(self, name: str, initial: int = 0) -> Value:
         if name not in self.wave.specials:
-            return np.full(self.group.shape, initial, np.uint64)
+            return _untouched(self.group.shape, initial)
         words, is_set = self.wave.specials[name][:, self.group.cores]
         return np.where(is_set, words, np.uint64(initial))
 

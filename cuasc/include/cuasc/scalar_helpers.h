@@ -23,6 +23,10 @@ constexpr T divide_up(T value, T divisor) { return divisor == 0 ? 0 : (value + d
 
 }  // namespace cuasc
 
+// The word with one bit cleared or set.
+__aicore__ inline uint64_t sbitset0(uint64_t word, int64_t bit) { return word & ~(uint64_t{1} << (bit & 63)); }
+__aicore__ inline uint64_t sbitset1(uint64_t word, int64_t bit) { return word | uint64_t{1} << (bit & 63); }
+
 namespace AscendC {
 
 constexpr uint16_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256;
@@ -31,6 +35,7 @@ constexpr int32_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BY
 constexpr int32_t B8_DATA_NUM_PER_BLOCK = 32, B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8;
 constexpr int32_t B8_DATA_NUM_PER_REPEAT = 256, B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
 constexpr int32_t ONE_REPEAT_HALF_SIZE = 128, ONE_REPEAT_FLOAT_SIZE = 64, ONE_BLK_HALF_NUM = 16, ONE_BLK_FLOAT_NUM = 8;
+constexpr int32_t BRCB_BROADCAST_NUMBER = 8;
 constexpr uint64_t FULL_MASK = UINT64_MAX;
 
 template <typename T, typename U>

@@ -34,5 +34,6 @@ __aicore__ inline void asc_copy_ub2gm_align(__gm__ T* dst, const __ubuf__ cuasc:
                                             uint32_t src_stride)
 {
     static_assert(cuasc::has_byte_copies<T>, "[unsupported-api] cuasc has asc_copy_ub2gm_align for dav-3510 only");
-    cuasc::copy("core.copy_out", cuasc::operand(dst), cuasc::operand(src), {n_burst, len_burst, dst_stride, src_stride});
+    const cuasc::Bursts bursts{n_burst, len_burst, dst_stride, src_stride};
+    cuasc::copy("core.copy_out", cuasc::operand(dst), cuasc::operand(src), bursts);
 }
