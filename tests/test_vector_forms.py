@@ -2,6 +2,7 @@
 
 import random
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -99,6 +100,17 @@ SHARED = [
     ),
     adds("nothing", "Add(d, a, b, 0); Add(d, a, b, 64, 0, {}); Add(d, a, b, 0, 3, {})"),
     adds("tails", "Add(d, a, b, 100 - 37 * core)", lambda core: Form("", count=100 - 37 * core)),
+    adds(
+        "cores-apart",
+        "Add(d, a, b, 21 + core % 2, 3, {2, 1, 0, 17, 3, 9})",
+        lambda core: replace(FIRST, first=21 + core % 2),
+    ),
+    Case(
+        "one-value-on-cores-apart",
+        {"d": HALF},
+        "Duplicate(d, 2, 21 + core % 2, 3, 2, 17)",
+        lambda core: each_element(replace(FIRST, first=21 + core.number % 2), lambda: 2, core.d),
+    ),
     adds("one-word", "const uint64_t word[1] = {0x31}; Add(d, a, b, word, 2, {})", twice(bits=0x31)),
     adds("pointer", f"{BITS.declarations}uint64_t* p = words; Add(d, a, b, p, 2, {{}})", twice(bits=BITS.bits)),
     adds(

@@ -62,12 +62,18 @@ def register_round_trip(core):
         core.d[lane] = lane < 70 and core.a[lane] < core.b[lane]
 
 
+def single_bits(core):
+    core.d[5], core.d[60 + core.number] = 0, 1
+
+
 def brcb(type, block, repeat):
     def model(core):
         for turn, lane in itertools.product(range(3), range(lanes_of(core.d))):
             core.d[core.d.place(turn, lane, block or 1, repeat)] = core.a[8 * turn + lane * type.width // 256]
 
-    return Case(f"Brcb-{block}", {"d": type, "a": type}, f"Brcb(d, a, 3, {{{block}, {repeat}}})", model)
+    return Case(
+        f"Brcb-{block}", {"d": type, "a": type}, f"Brcb(d, a, 24 / BRCB_BROADCAST_NUMBER, {{{block}, {repeat}}})", model
+    )
 
 
 def gather(form, type):
@@ -180,6 +186,12 @@ REARRANGING = Table(
             {"d": BIT, "a": HALF, "b": HALF},
             "Compare(a, b, CMPMODE::LT, 70, {}); GetCmpMask(d)",
             register_round_trip,
+        ),
+        Case(
+            "sbitset",
+            {"d": BIT},
+            "auto word = d.ReinterpretCast<uint64_t>(); word(0) = sbitset1(sbitset0(word(0), 5), 60 + core)",
+            single_bits,
         ),
         brcb(F32, 1, 8),
         brcb(HALF, 2, 17),

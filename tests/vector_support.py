@@ -8,7 +8,7 @@ import numpy as np
 from exact import U8, Float, Integer
 from support import build
 
-CORES, REGION_BYTES = 2, 2048
+CORES, REGION_BYTES = 3, 2048
 STARTS = {name: place * REGION_BYTES for place, name in enumerate("dabc")}
 BIT, I4 = Integer("uint8_t", 1, False), Integer("int4b_t", 4, True)
 ARCHES = ["dav-2201", "dav-3510"]
