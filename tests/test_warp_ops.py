@@ -58,3 +58,27 @@ def test_warp_operations_act_on_the_lanes_that_are_together(backend, column, cas
     build(SOURCE, backend).lanes[1](values, out, THREADS)
     warps = [values[start : start + 32].tolist() for start in range(0, THREADS, 32)]
     assert out[:, column].tolist() == [EXPECTED[case](warp, *lane) for warp in warps for lane in enumerate(warp)]
+
+
+ROWS = """
+__simt_vf__ inline void Rows(__gm__ uint32_t* out, __gm__ const uint64_t* tables)
+{
+    const uint32_t warp = threadIdx.x / 32;
+    const uint32_t row = asc_shfl(threadIdx.x % 7, warp);
+    const uint32_t first = *(__gm__ uint32_t*)tables[warp % 2];
+    for (uint32_t trip = 0; trip <= warp; ++trip) out[(warp * 7 + row) * 32 + laneid()] += first + laneid();
+}
+__global__ __aicore__ void rows(__gm__ uint32_t* out, __gm__ const uint64_t* tables, GM_ADDR a, GM_ADDR b)
+{
+    asc_vf_call<Rows>(dim3(128), out, tables);
+}
+"""
+
+
+def test_values_that_are_the_same_within_each_warp_can_address_rows(backend):
+    a, b = np.array([100], np.uint32), np.array([200], np.uint32)
+    out, expected = np.zeros((2, 4, 7, 32), np.uint32)
+    build(ROWS, backend).rows[1](out, np.array([a.ctypes.data, b.ctypes.data], np.uint64), a, b)
+    for warp in range(4):
+        expected[warp, 33 * warp % 7] = (warp + 1) * ((100, 200)[warp % 2] + np.arange(32))
+    np.testing.assert_array_equal(out, expected)

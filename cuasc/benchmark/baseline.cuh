@@ -26,8 +26,9 @@ __device__ __forceinline__ u32 try_lock(Bucket* buckets, u32 capacity, u64 key, 
     }
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) warp_store(
-    Bucket* buckets, float* table_rows, const u64* keys, const float* rows, u32* statuses, u32 count, u32 capacity, u32 dim) {
+extern "C" __global__ void __launch_bounds__(kThreads)
+    warp_store(Bucket* buckets, float* table_rows, const u64* keys, const float* rows, u32* statuses, u32 count,
+               u32 capacity, u32 dim) {
     const u32 lane = threadIdx.x % 32;
     for (u64 i = (blockIdx.x * kThreads + threadIdx.x) / 32; i < count; i += gridDim.x * kThreads / 32) {
         const u64 key = keys[i];
@@ -37,7 +38,9 @@ extern "C" __global__ void __launch_bounds__(kThreads) warp_store(
         } while (__shfl_sync(kAll, status, 0) == kBusy);
         if (lane == 0) statuses[i] = buckets[bucket].state = status;
         bucket = __shfl_sync(kAll, bucket, 0);
-        for (u32 column = lane; column < dim; column += 32) table_rows[u64(bucket) * dim + column] = rows[i * dim + column];
+        for (u32 column = lane; column < dim; column += 32) {
+            table_rows[u64(bucket) * dim + column] = rows[i * dim + column];
+        }
         __threadfence();
         __syncwarp();
         if (lane == 0) atomicExch(&buckets[bucket].key, key);
@@ -94,12 +97,15 @@ __device__ __forceinline__ void move_rows(Ring& ring, Word* staging, u32 first, 
     }
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads + 32) mte_queue(
-    Bucket* buckets, float* table_rows, const u64* keys, const float* rows, u32* statuses, u32 count, u32 capacity, u32 dim) {
+extern "C" __global__ void __launch_bounds__(kThreads + 32)
+    mte_queue(Bucket* buckets, float* table_rows, const u64* keys, const float* rows, u32* statuses, u32 count,
+              u32 capacity, u32 dim) {
     __shared__ Ring ring;
     __shared__ uint4 staging[kStagingBytes / 16];
     const u32 lane = threadIdx.x % 32;
-    if (threadIdx.x == 0) ring.reserved = ring.filled = ring.moved = ring.claimed = ring.published = ring.warps_done = 0;
+    if (threadIdx.x == 0) {
+        ring.reserved = ring.filled = ring.moved = ring.claimed = ring.published = ring.warps_done = 0;
+    }
     __syncthreads();
 
     if (threadIdx.x >= kThreads) {

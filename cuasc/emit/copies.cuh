@@ -39,7 +39,8 @@ INLINE void move_rows(uint8_t* target, const uint8_t* source, uint32_t rows, uin
 // One byte at a time, with pads, and past the ends of allocations: missing bytes read as poison and are not written.
 INLINE void copy_bytes(const Context& c, const Copy& copy, uint64_t target, uint64_t source) {
     const bool pads = copy.kind == COPY_IN_PADDED;
-    const uint64_t left = pads ? copy.extra[0] : 0, right = pads ? copy.extra[1] : 0, repeated = pads ? copy.extra[2] : 0;
+    const uint64_t left = pads ? copy.extra[0] : 0, right = pads ? copy.extra[1] : 0,
+                   repeated = pads ? copy.extra[2] : 0;
     const bool packed = pads && copy.size == copy.target_stride && left + right == 0;
     const uint64_t bursts = packed ? 1 : copy.count, size = packed ? copy.count * copy.size : copy.size;
     const uint64_t padded = minimum(pads ? whole_blocks(left + size + right) : size, c.launch.ub_bytes);
@@ -52,7 +53,8 @@ INLINE void copy_bytes(const Context& c, const Copy& copy, uint64_t target, uint
                 const uint64_t from = source + (burst + index / copy.size) * copy.source_stride + index % copy.size;
                 const Region region = find_region(c.launch, c.core, from);
                 const bool exists = from - region.start < region.readable;
-                byte = exists ? *static_cast<volatile uint8_t*>(region.data + (from - region.start)) : uint8_t(*c.launch.scratch >> index % 2 * 8);
+                byte = exists ? *static_cast<volatile uint8_t*>(region.data + (from - region.start))
+                              : uint8_t(*c.launch.scratch >> index % 2 * 8);
             }
             const uint64_t to = target + burst * copy.target_stride + at;
             const Region region = find_region(c.launch, c.core, to);
@@ -73,19 +75,23 @@ INLINE Verdict judge(const Copy& copy, const Region& to, const Region& from, uin
     const bool joins = pads ? copy.extra[0] + copy.extra[1] == 0 : outward || copy.size == copy.source_stride;
     const bool packed = joins && copy.size == ub_stride;
     const uint64_t read = (copy.count - 1) * copy.source_stride + copy.size;
-    const uint64_t written = pads && packed ? whole_blocks(copy.count * copy.size) : (copy.count - 1) * copy.target_stride + padded;
+    const uint64_t written =
+        pads && packed ? whole_blocks(copy.count * copy.size) : (copy.count - 1) * copy.target_stride + padded;
     const bool in_their_spaces = (to.start < PRIVATE_START) != outward && (from.start < PRIVATE_START) == outward;
-    const bool is_aligned = (outward ? copy.source : copy.target) % 32 == 0 && (copy.count == 1 || packed || ub_stride % 32 == 0);
+    const bool is_aligned =
+        (outward ? copy.source : copy.target) % 32 == 0 && (copy.count == 1 || packed || ub_stride % 32 == 0);
     const bool is_sound = in_their_spaces && is_aligned && (copy.source_stride | copy.target_stride) >> 32 == 0 &&
                           holds(to.start, to.writable, copy.target, written) &&
                           holds(from.start, from.readable + from.slack, copy.source, read) &&
                           (pads || copy.target + written <= copy.extra[0]);
-    return {is_sound, is_sound && holds(from.start, from.readable, copy.source, read) && (pads || copy.source + read <= copy.extra[1])};
+    return {is_sound, is_sound && holds(from.start, from.readable, copy.source, read) &&
+                          (pads || copy.source + read <= copy.extra[1])};
 }
 
 INLINE void run_copies(const Context& c, const Copy& copy, uint32_t rows) {
     if (copy.count == 0 || copy.size == 0) return;
-    const uint64_t padded = copy.kind == COPY_IN_PADDED ? whole_blocks(copy.extra[0] + copy.size + copy.extra[1]) : copy.size;
+    const uint64_t padded =
+        copy.kind == COPY_IN_PADDED ? whole_blocks(copy.extra[0] + copy.size + copy.extra[1]) : copy.size;
     const Region to = find_region(c.launch, c.core, copy.target), from = find_region(c.launch, c.core, copy.source);
     const Verdict verdict = judge(copy, to, from, padded);
     const bool is_mine = c.lane() < rows, is_doubtful = is_mine && !verdict.is_clean;

@@ -127,7 +127,9 @@ struct Context {
     template <class T, bool Writes>
     INLINE T* locate(const Hint& likely, uint64_t address, uint32_t site) const {
         const bool is_likely = address - likely.start < (Writes ? likely.writable : likely.readable);
-        if (__builtin_expect(is_likely & (address % sizeof(T) == 0), 1)) return reinterpret_cast<T*>(address + likely.shift);
+        if (__builtin_expect(is_likely & (address % sizeof(T) == 0), 1)) {
+            return reinterpret_cast<T*>(address + likely.shift);
+        }
         if constexpr (MANY_SITES) return static_cast<T*>(search_elsewhere(*this, address, sizeof(T), Writes, site));
         else return static_cast<T*>(search(address, sizeof(T), Writes, site));
     }
@@ -139,8 +141,10 @@ struct Context {
     }
 
     INLINE void* search(uint64_t address, uint32_t size, bool writes, uint32_t site) const {
-        const Region found = address - PRIVATE_START < private_bytes ? private_region() : find_region(launch, core, address);
-        if ((address & (size - 1)) == 0 && holds(found.start, writes ? found.writable : found.readable, address, size)) {
+        const Region found =
+            address - PRIVATE_START < private_bytes ? private_region() : find_region(launch, core, address);
+        if ((address & (size - 1)) == 0 &&
+            holds(found.start, writes ? found.writable : found.readable, address, size)) {
             return found.data + (address - found.start);
         }
         report(true, site, address);

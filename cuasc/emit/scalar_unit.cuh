@@ -1,7 +1,8 @@
 // The scalar unit as one warp whose lanes all hold the same values, with the pipes of machine/pipes.py.
 // As on the host, an operation runs when it is issued unless its pipe is busy, and is queued otherwise.
 
-constexpr uint32_t PIPE_S = 0, PIPE_V = 1, PIPE_MTE2 = 4, PIPE_MTE3 = 5, PIPE_ALL = 6, PIPE_FIX = 10, PIPES = 7, EVENTS = 8;
+constexpr uint32_t PIPE_S = 0, PIPE_V = 1, PIPE_MTE2 = 4, PIPE_MTE3 = 5, PIPE_ALL = 6, PIPE_FIX = 10, PIPES = 7,
+                   EVENTS = 8;
 enum TaskKind : uint32_t { SET_FLAG, WAIT_FLAG, COPY, CALL };
 enum CallState : uint32_t { NO_CALL, POSTED, CALL_SUSPENDED, ENDED };
 
@@ -38,7 +39,8 @@ struct Scalar : Context {
     }
 
     INLINE bool has_room(uint32_t tasks) const {
-        return !pipes.busy || !__any_sync(ALL_LANES, lane() < PIPES && pipes.tail[lane()] - pipes.head[lane()] + tasks > QUEUE_DEPTH);
+        return !pipes.busy ||
+               !__any_sync(ALL_LANES, lane() < PIPES && pipes.tail[lane()] - pipes.head[lane()] + tasks > QUEUE_DEPTH);
     }
 
     template <class... Words>
@@ -53,7 +55,8 @@ struct Scalar : Context {
     }
 
     INLINE bool is_flag(uint32_t site, uint32_t source, uint32_t target, uint64_t id) const {
-        const bool valid = (source < PIPE_ALL || source == PIPE_FIX) && (target < PIPE_ALL || target == PIPE_FIX) && id < EVENTS;
+        const bool valid =
+            (source < PIPE_ALL || source == PIPE_FIX) && (target < PIPE_ALL || target == PIPE_FIX) && id < EVENTS;
         if (!valid) report(true, site, source, target, id);
         return valid;
     }

@@ -23,7 +23,9 @@ struct WholeCore {
 template <uint32_t Index, class Function, class... Others>
 INLINE bool run_call(const Launch& launch, WholeCore& whole, uint32_t& meetings, bool resuming) {
     if constexpr (sizeof...(Others) > 0) {
-        if (whole.vector_call.function != Index) return run_call<Index + 1, Others...>(launch, whole, meetings, resuming);
+        if (whole.vector_call.function != Index) {
+            return run_call<Index + 1, Others...>(launch, whole, meetings, resuming);
+        }
     }
     return run_threads<Function>(launch, whole.core, whole.vector_call, whole.meeting, meetings, resuming);
 }
@@ -64,7 +66,9 @@ INLINE void serve_calls(const Launch& launch, WholeCore& whole) {
         if (state == NO_CALL) return;
         const bool ended = run_call<0, FUNCTIONS>(launch, whole, meetings, state == CALL_SUSPENDED);
         __threadfence_block();
-        if (threadIdx.x == 0) *static_cast<volatile uint32_t*>(&whole.pipes.call_state) = ended ? ENDED : CALL_SUSPENDED;
+        if (threadIdx.x == 0) {
+            *static_cast<volatile uint32_t*>(&whole.pipes.call_state) = ended ? ENDED : CALL_SUSPENDED;
+        }
         __syncwarp();
         if (!ended) return;
     }

@@ -7,8 +7,9 @@ import numpy as np
 from cuasc.chips import WARP_SIZE
 from cuasc.ir.nodes import Const, Instr, Text
 from cuasc.machine.addressing import Request, owner_offsets, region_near, resolve, resolve_each
-from cuasc.machine.lanes import Group, Lanes, Warps
+from cuasc.machine.lanes import Group
 from cuasc.machine.memory import Region, poison
+from cuasc.machine.warps import Lanes, Warps
 from cuasc.numerics.atomics import apply_atomic
 from cuasc.numerics.types import DTYPES, Array, Value, bits_dtype
 from cuasc.ops.declare import Space
@@ -85,7 +86,10 @@ class Access:
         result = self._unread(group)
         for which, region, positions in self._each(group, base, index):
             result[which] = self._take(region, positions)
-        return result.reshape(group.shape)
+        result = result.reshape(group.shape)
+        # The emitted code counts on a warp's one address giving one value.
+        bits = result.view(bits_dtype(self.dtype))
+        return result[:, :1].copy() if result.ndim == 2 and (bits == bits[:, :1]).all() else result
 
     def store(self, group: Group, base: Value, index: Value | None, value: Value) -> None:
         if found := self._find(group, base, index):

@@ -13,10 +13,11 @@ from cuasc.emit.cuda_scalar import COPY_KINDS
 from cuasc.ir.nodes import MEMORY_OPS, Function, Instr, Text, Unit
 from cuasc.machine.addressing import Request, resolve_each
 from cuasc.machine.issue import Issue, run_now
-from cuasc.machine.lanes import Cores, Frame, Group, Threads
+from cuasc.machine.lanes import Cores, Frame, Group
 from cuasc.machine.memory import Window
 from cuasc.machine.runner import Shape
 from cuasc.machine.vector_calls import check_threads
+from cuasc.machine.warps import Threads
 from cuasc.numerics.types import Array, from_bits, size_of
 from cuasc.ops import INSTRUCTIONS
 from cuasc.ops.declare import Space

@@ -12,9 +12,10 @@ from cuasc.chips import PRIVATE_START, UB_START, WARP_SIZE
 from cuasc.diagnostics import Note
 from cuasc.emit.plan import Loop, Pace, Plan
 from cuasc.ir.nodes import RETURN
-from cuasc.machine.lanes import Frame, Group, merge
+from cuasc.machine.lanes import Frame, Group
 from cuasc.machine.memory import Window
 from cuasc.machine.program import Program
+from cuasc.machine.warps import everyone, merge
 from cuasc.numerics.types import Array, Value
 from cuasc.ops.declare import Space
 
@@ -62,7 +63,7 @@ class ArrayRunner:
         if size := program.function.private_bytes:
             owners = frame.row_count * (WARP_SIZE if shape else 1)
             frame.private = Window(Space.PRIVATE, PRIVATE_START, size, owners, HOST)
-        self.waiting: dict[int, list[Group]] = {0: [frame.everyone()]}
+        self.waiting: dict[int, list[Group]] = {0: [everyone(frame)]}
         self.at_barrier: list[tuple[int, Group]] = []
         # For each warp, the earliest step at which it has lanes that this sweep has passed by.
         self._left_at = np.full(frame.row_count, _FREE)

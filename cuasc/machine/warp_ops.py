@@ -7,13 +7,15 @@ from collections.abc import Callable
 import numpy as np
 
 from cuasc.chips import WARP_SIZE
-from cuasc.machine.lanes import Lanes, unpack_lanes
+from cuasc.machine.warps import Lanes, unpack_lanes
 from cuasc.numerics.elementwise import evaluate
 from cuasc.numerics.types import Value
 
 
 def _shuffle(group: Lanes, value: Value, source: Value) -> Value:
     table = group.spread(value)
+    if source.ndim == 2 and source.shape[1] == 1:  # one source for each warp gives one value for each
+        return np.take_along_axis(table, np.broadcast_to(source, (len(table), 1)), axis=1)
     if source.ndim:
         return group.collect(np.take_along_axis(table, group.spread(source), axis=1))
     return group.collect(table[:, source, None].copy())

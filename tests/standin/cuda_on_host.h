@@ -96,5 +96,8 @@ struct StandinUnpack {
     }
 };
 
-#define STANDIN_ENTRY(kernel) \
-    extern "C" __attribute__((visibility("default"))) void standin_##kernel(void** arguments) { StandinUnpack<>::call(kernel, arguments); }
+#define STANDIN_ENTRY(kernel)                                                                 \
+    extern "C" __attribute__((visibility("default"))) void standin_##kernel(void** arguments) \
+    {                                                                                         \
+        StandinUnpack<>::call(kernel, arguments);                                             \
+    }

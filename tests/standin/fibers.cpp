@@ -94,7 +94,9 @@ bool ReleaseLanes(Fiber* warp, unsigned lanes)
         for (unsigned other = 0; other < lanes; ++other) {
             if (!(arrived >> other & 1)) continue;
             Fiber& fiber = warp[other];
-            if (first.kind == kShuffle && !(arrived >> fiber.source & 1)) problem = "a shuffle reads a lane outside its mask";
+            if (first.kind == kShuffle && !(arrived >> fiber.source & 1)) {
+                problem = "a shuffle reads a lane outside its mask";
+            }
             fiber.result = first.kind == kShuffle ? warp[fiber.source].value : votes;
             fiber.state = Fiber::kReady;
         }
@@ -110,7 +112,9 @@ void ArriveAtBarrier(unsigned id, unsigned expected)
     at_barrier[id] = 0, barrier_opened = true;
     for (unsigned thread = 0; thread < blockDim.x; ++thread) {
         Fiber& fiber = fibers[thread];
-        if (fiber.state == Fiber::kWaiting && fiber.kind == kSyncBlock && fiber.source == id) fiber.state = Fiber::kReady;
+        if (fiber.state == Fiber::kWaiting && fiber.kind == kSyncBlock && fiber.source == id) {
+            fiber.state = Fiber::kReady;
+        }
     }
 }
 
@@ -162,7 +166,8 @@ extern "C" long long standin_clock() { return cycles; }
 extern "C" void standin_misaligned() { problem = "a misaligned access, which is error 716 on the GPU"; }
 
 // Returns what went wrong, or null.
-extern "C" const char* standin_launch(void (*kernel)(void**), void** values, unsigned blocks, unsigned threads, unsigned seed)
+extern "C" const char* standin_launch(void (*kernel)(void**), void** values, unsigned blocks, unsigned threads,
+                                      unsigned seed)
 {
     entry = kernel, arguments = values, problem = nullptr;
     gridDim = {blocks, 1, 1}, blockDim = {threads, 1, 1};
