@@ -33,7 +33,7 @@ __global__ __aicore__ void pad_in(__gm__ T* x, __gm__ T* y, __gm__ Case* cases)
     const auto from = Gm(x)[block_idx];
     DataCopy(ub, Gm(y)[block_idx * kCount], kCount), SetPadValue(T(100 + block_idx % 3));
     const uint16_t bytes = c.length * sizeof(T), gap = c.gmGap * sizeof(T);
-    const DataCopyExtParams params{c.count, bytes, gap, c.ubGap, 0};
+    const DataCopyExtParams params{c.count, c.length * sizeof(T), gap, c.ubGap, 0};
     if (c.form == 0) DataCopyPad(ub, from, params, {bool(c.isPad), c.left, c.right, T(-9)});
     if (c.form == 1) {
         DataCopyPad(ub, from, {c.count, bytes, gap, c.ubGap}, {bool(c.isPad), c.left, c.right, uint64_t(-9)});
