@@ -1,10 +1,16 @@
 """From Python, kernels load beside host code and other kernels that cuasc cannot compile."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import HERE, assert_points_here, build, refused
 
 import cuasc
+from cuasc.cache import Cache
+from cuasc.frontend.build import build_module
+from cuasc.frontend.sources import Source
+from cuasc.options import BuildOptions
 
 EXTENSION = """
 #include <torch/extension.h>
@@ -116,3 +122,11 @@ def test_an_unsupported_kernel_fails_only_when_it_is_asked_for(name):
 def test_the_error_that_stops_the_build_comes_first():
     text = f"__aicore__ void idle() {{ asc_no_such_thing(); }}\n__global__ __aicore__ void k() {{ typo(); }} {HERE}"
     refused(text, "cpp-error")
+
+
+def test_a_stale_wrapper_is_an_error_except_in_an_operator():
+    text = f"__global__ __aicore__ void k(int) {{}}\nvoid k_do() {{ k<<<1, nullptr, nullptr>>>(renamed); }} {HERE}"
+    refused(text, "cpp-error")
+    options = BuildOptions(preamble="#define CUASC_OPERATOR 1")
+    module = build_module(Source(Path("k.cpp"), text.encode(), ()), options, Cache(print))
+    assert [kernel.name for kernel in module.kernels.values()] == ["k"]

@@ -115,7 +115,7 @@ struct __align__(32) Wide { int x; };
 __global__ __aicore__ void idioms(__gm__ int* __restrict out)
 {
 #pragma unroll
-    out[0] = one() + two() + three() + sizeof(Wide);
+    out[0] = one() + two() + three() + Wide{sizeof(Wide) + out[2]}.x;
 #pragma unroll(4)
 #pragma bisheng auto_sync parallel
     for (int i = 0; i < 2; ++i) out[1] += __CCE_AICORE__;

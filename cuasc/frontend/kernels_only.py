@@ -39,6 +39,8 @@ def build_kernels(toolchain: Toolchain, source: Source, options: BuildOptions) -
 
     device = Pass(toolchain, source, options, skip, device=True)
     doubts = [error for header, error in missing.items() if not _HOST_LIBRARY.match(header)]
+    # Published operators build although the launch wrappers in their kernels' files are no longer valid C++.
+    is_operator = "CUASC_OPERATOR" in options.preamble
     pruner, errors = None, list[CompileError]()
     while True:
         try:
@@ -46,7 +48,7 @@ def build_kernels(toolchain: Toolchain, source: Source, options: BuildOptions) -
             break
         except CompileError as error:
             errors.append(error)
-            pruner = pruner or Pruner(device, lacks_headers=bool(missing))
+            pruner = pruner or Pruner(device, excuses_host=bool(missing) or is_operator)
             if fatal := pruner.prune(error):
                 raise CompileError(*doubts, *_noting(fatal, missing)) from None
     module.refused.update(pruner.refused if pruner else {})

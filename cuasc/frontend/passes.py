@@ -17,6 +17,7 @@ _RAW_IR = (
     *("-S", "-emit-llvm", "-fPIC", "-fdebug-compilation-dir=.", "-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-mno-constructor-aliases", "-include", str(INCLUDE_DIR / "cuasc" / "qualifiers.h")),
     *("-ferror-limit=200", "-ftemplate-backtrace-limit=0"),
+    "-Wno-c++11-narrowing",  # published kernels put a size_t in the brace list of a 32-bit field
 )
 _DEVICE = (
     *("-O1", "-g", "-fstandalone-debug", "-fignore-exceptions", "-Xclang", "-disable-lifetime-markers"),

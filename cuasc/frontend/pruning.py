@@ -18,8 +18,8 @@ _UNDECLARED = re.compile(
 
 
 class Pruner:
-    def __init__(self, device: Pass, lacks_headers: bool) -> None:
-        self._excuses_host = lacks_headers  # otherwise a plain C++ error in host code is the user's
+    def __init__(self, device: Pass, excuses_host: bool) -> None:
+        self._excuses_host = excuses_host  # otherwise a plain C++ error in host code is the user's
         self.refused: dict[str, tuple[Diagnostic, ...]] = {}  # by kernel
         self._device, self._stream = device, device.stream
         self._items = list(outline(self._stream))

@@ -10,8 +10,7 @@ struct DataCopyExtParams {
     uint32_t blockLen = 0, srcStride = 0, dstStride = 0, rsv = 0;
 
     constexpr DataCopyExtParams() = default;
-    // `length` is wide because shipped kernels write `n * sizeof(T)` between the braces.
-    constexpr DataCopyExtParams(uint16_t count, uint64_t length, uint32_t srcGap, uint32_t dstGap, uint32_t reserved)
+    constexpr DataCopyExtParams(uint16_t count, uint32_t length, uint32_t srcGap, uint32_t dstGap, uint32_t reserved)
         : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap), rsv(reserved) {}
 };
 
