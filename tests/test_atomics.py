@@ -9,7 +9,9 @@ import exact
 import numpy as np
 import pytest
 from exact import BF16, F32, HALF, I32, I64, U32, U64, Float
-from support import build, refused
+from support import HERE, assert_points_here, build, refused
+
+import cuasc
 
 CELLS, RIVALS = 16, 3
 PAIRS = {"half2": HALF, "bfloat16x2_t": BF16}
@@ -47,6 +49,8 @@ __simt_vf__ inline void Meet(__gm__ uint64_t* cells, __gm__ uint64_t* values, __
     cells += blockIdx.x * {CELLS};
     if (threadIdx.x == own) staged[own] = cells[own];
     asc_syncthreads();
+    const bool is_wide[] = {{{", ".join(str(int("64" in type)) for _, type in CASES)}}};
+    in_ub = in_ub && !is_wide[blockIdx.x];  // UB has no 64-bit atomics
     const uint64_t cell = in_ub ? uint64_t(staged + own) : uint64_t(cells + own);
     uint64_t old = 0, value = values[at], compare = compares[at];
     switch (blockIdx.x) {{
@@ -108,6 +112,15 @@ def test_atomics_take_turns(backend, in_ub):
             if not is_explained(name, TYPES[type], start, end, list(zip(*parts, strict=True))):
                 unexplained.add((name, type))
     assert not unexplained
+
+
+def test_ub_has_no_64_bit_atomics(backend):
+    source = f"""
+    __simt_vf__ inline void Count(__ubuf__ uint64_t* cell) {{ asc_atomic_add(cell, 1); }}  {HERE}
+    __global__ __aicore__ void count() {{ __ubuf__ uint64_t cell[4]; asc_vf_call<Count>(dim3(32), &cell[0]); }}"""
+    with pytest.raises(cuasc.KernelFault, match="must be in GM") as caught:
+        build(source, backend).count[1]()
+    assert_points_here(caught.value, "language-rule", source)
 
 
 def test_a_type_without_the_atomic_is_refused():

@@ -277,3 +277,13 @@ def test_the_older_cube_structs_in_a_shared_header_do_not_stop_a_vector_kernel()
     __global__ __aicore__ void k() {}
     """
     assert dir(build(text)) == ["k"]
+
+
+def test_short_macros_do_not_reach_our_headers():
+    headers = ("kernel_operator.h", "c_api/asc_simd.h", "simt_api/asc_fp16.h", "simt_api/asc_fp8.h", "acl/acl.h")
+    source = "#define V 100\n" + "".join(f'#include "{header}"\n' for header in headers)
+    source += "__global__ __aicore__ void k(__gm__ int* out) { *out = N + T * Q + V; }"
+    out = np.zeros(1, np.int32)
+    defines = {chr(code): code for code in range(ord("A"), ord("Z") + 1) if chr(code) != "V"}
+    cuasc.compile(source=source, defines=defines, backend="numpy").k[1](out)
+    assert out == ord("N") + ord("T") * ord("Q") + 100

@@ -1,5 +1,6 @@
 // The Ascend C kernel API, as far as cuasc implements it.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "cuasc/copy_intrinsics.h"
 #include "cuasc/core.h"
 #include "cuasc/cross_core.h"
@@ -35,3 +36,5 @@
 #include "cuasc/vector/reduce.h"
 #include "cuasc/vector_mask.h"
 #include "simt_api/asc_simt.h"
+
+#include "cuasc/restore_short_macros.h"

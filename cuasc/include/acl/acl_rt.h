@@ -1,5 +1,6 @@
 // ACL's devices, contexts, streams, events and memory.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "acl/acl_base.h"
 
 constexpr uint32_t ACL_EVENT_SYNC = 0x1, ACL_EVENT_TIME_LINE = 0x8;
@@ -94,3 +95,5 @@ aclError aclrtMalloc(T** pointer, size_t size, aclrtMallocConfig* = nullptr)
 {
     return aclrtMalloc((void**)pointer, size, ACL_MEM_MALLOC_HUGE_FIRST);
 }
+
+#include "cuasc/restore_short_macros.h"

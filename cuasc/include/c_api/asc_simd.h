@@ -1,5 +1,6 @@
 // The SIMD C API.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "c_api/sync/sync.h"
 #include "c_api/vector_datamove/vector_datamove.h"
 #include "cuasc/core.h"
@@ -12,3 +13,5 @@ __aicore__ inline int64_t asc_get_block_idx() { return block_idx; }
 __aicore__ inline int64_t asc_get_block_num() { return block_num; }
 __aicore__ inline void asc_set_mask_count() { AscendC::SetMaskCount(); }
 __aicore__ inline void asc_init() { AscendC::InitSocState(); }
+
+#include "cuasc/restore_short_macros.h"

@@ -1,5 +1,6 @@
 // Comes before every source file: what the Ascend compiler has built in.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -34,3 +35,5 @@ enum class LD_L2CacheType : uint8_t { L2_CACHE_HINT_NORMAL_FV, L2_CACHE_HINT_NOT
 
 #include "cuasc/intrinsic.h"
 #include "cuasc/launch.h"
+
+#include "cuasc/restore_short_macros.h"

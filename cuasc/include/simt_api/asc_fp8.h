@@ -1,5 +1,6 @@
 // Conversions of pairs of 8-bit floats.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "cuasc/simt/conversions.h"
 
 using __asc_fp8x2_storage_t = unsigned short;
@@ -40,3 +41,5 @@ CUASC_HIFLOAT8(hifloat8x2_t, __float22hif82_rna)
 CUASC_HIFLOAT8(hifloat8x2_t, __float22hif82_rna_sat)
 CUASC_HIFLOAT8(float2, __hif822float2)
 #undef CUASC_HIFLOAT8
+
+#include "cuasc/restore_short_macros.h"

@@ -1,5 +1,6 @@
 // Groups of threads: the block, tiles of a warp, and the lanes that are together.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "simt_api/device_functions.h"
 #include "simt_api/device_warp_functions.h"
 
@@ -119,3 +120,5 @@ template <typename Group>
 __simt_callee__ inline void sync(const Group& group) { group.sync(); }
 
 }  // namespace cooperative_groups
+
+#include "cuasc/restore_short_macros.h"

@@ -1,5 +1,6 @@
 // Atomics on GM and UB. Each returns the old value.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "simt_api/vector_functions.h"
 
 namespace cuasc {
@@ -60,3 +61,5 @@ __simt_callee__ inline cuasc::Exactly<T> asc_atomic_cas(T* address, cuasc::Exact
     static_assert(cuasc::is_atomic_word<T>, "[language-rule] asc_atomic_cas has no overload for this type");
     return cuasc::atomic_replace("cas", address, value, compare);
 }
+
+#include "cuasc/restore_short_macros.h"

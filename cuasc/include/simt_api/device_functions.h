@@ -1,5 +1,6 @@
 // Integer intrinsics, conversions of float, and loads and stores with cache hints.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "cuasc/simt/conversions.h"
 
 #define CUASC_BIT_FUNCTIONS(T)                                                                                     \
@@ -91,3 +92,5 @@ template <typename T>
 __simt_callee__ inline void asc_stcg(T* address, cuasc::Exactly<T> value) { cuasc::store_uncached(address, value); }
 template <typename T>
 __simt_callee__ inline void asc_stwt(T* address, cuasc::Exactly<T> value) { cuasc::store_uncached(address, value); }
+
+#include "cuasc/restore_short_macros.h"

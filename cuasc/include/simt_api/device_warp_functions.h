@@ -1,5 +1,6 @@
 // Votes, shuffles and reductions. Each acts on the lanes of the warp that are together at the call.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "simt_api/device_sync_functions.h"
 #include "simt_api/vector_functions.h"
 
@@ -75,3 +76,5 @@ template <typename T>
 __simt_callee__ inline auto asc_reduce_max(T value) { return cuasc::reduce("max", value); }
 template <typename T>
 __simt_callee__ inline auto asc_reduce_min(T value) { return cuasc::reduce("min", value); }
+
+#include "cuasc/restore_short_macros.h"

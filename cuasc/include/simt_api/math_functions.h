@@ -1,5 +1,6 @@
 // Float maths, for SIMT threads and the scalar unit. It needs no <cmath>, and changes nothing that <cmath> declares.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "cuasc/simt/conversions.h"
 
 // The C library's own. In device code frontend/lower_maths.py replaces each call.
@@ -107,3 +108,5 @@ CUASC_FALLBACK(cuasc::is_plain_number<T>, typename T) auto(abs)(T x, None...)
 #undef CUASC_FALLBACK
 #undef CUASC_CLASSIFY
 #undef CUASC_EXTREME
+
+#include "cuasc/restore_short_macros.h"

@@ -1,5 +1,6 @@
 // Short vectors and their constructors.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "cuasc/small_floats.h"
 
 #define CUASC_PAIR(name, T)              \
@@ -46,3 +47,5 @@ template <typename T>
 constexpr bool is_device_float = is_narrow_float<T> || is_one_of<T, float>;
 
 }  // namespace cuasc
+
+#include "cuasc/restore_short_macros.h"

@@ -1,5 +1,6 @@
 // The C API's byte-granular copies, in their dav-3510 form. Strides are in bytes, from start to start.
 #pragma once
+#include "cuasc/hide_short_macros.h"
 #include "cuasc/data_copy.h"
 
 enum class asc_store_l2_cache_mode : uint8_t { NOTALLOC_CLEAN };
@@ -37,3 +38,5 @@ __aicore__ inline void asc_copy_ub2gm_align(__gm__ T* dst, const __ubuf__ cuasc:
     const cuasc::Bursts bursts{n_burst, len_burst, dst_stride, src_stride};
     cuasc::copy("core.copy_out", cuasc::operand(dst), cuasc::operand(src), bursts);
 }
+
+#include "cuasc/restore_short_macros.h"
