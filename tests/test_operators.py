@@ -156,6 +156,15 @@ def test_a_warm_cache_needs_no_compiler_wherever_the_project_lies(project, monke
     assert report(cuasc.operator("report.cpp", backend="numpy"))[1][0] == 2200
 
 
+def test_a_project_with_no_host_files_uses_those_beside_it(project):
+    lone = project.with_name("lone")
+    shutil.copytree(project / "op_kernel", lone / "op_kernel")
+    assert report(cuasc.operator(lone, "report", backend="numpy"))[1][0] == 2200
+    shutil.rmtree(project)
+    with pytest.raises(ValueError, match="no project beside this one has a host file that names report"):
+        cuasc.operator(lone, "report", backend="numpy")
+
+
 def test_tiling_by_name_needs_only_the_header(project):
     (project / "op_host" / "scale_shift.cpp").write_text('#include "scale_shift_tiling.h"\n#include "log/vendor.h"\n')
     for file in (project / "op_host").glob("report*"):

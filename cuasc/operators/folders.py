@@ -27,15 +27,25 @@ class Folders:
         self._file = path if path.is_file() else None
         inside = [path / KERNEL_FOLDER, path, *path.parents, *path.resolve().parents, path.resolve()]
         kernels = next((folder for folder in inside if folder.name == KERNEL_FOLDER and folder.is_dir()), None)
-        if kernels is None or not kernels.with_name(HOST_FOLDER).is_dir():
+        if kernels is None:
             raise UsageError(
                 f"{path} is not an operator project, which has {KERNEL_FOLDER}/ beside {HOST_FOLDER}/; "
                 "load other kernels with cuasc.compile"
             )
-        self.kernels, self.host = kernels, kernels.with_name(HOST_FOLDER)
+        self.kernels = kernels
         folder = (path.parent if self._file else path).name
         self.arch = next((arch for arch, own in ARCH_FOLDERS.items() if own == folder), None)
         self.name = name or (path.stem if self._file else self._only_operator())
+        self.host = self._host_folder()
+
+    def _host_folder(self) -> Path:
+        """A project with no host files of its own shares those of a project beside it."""
+        if (own := self.kernels.with_name(HOST_FOLDER)).is_dir():
+            return own
+        for folder in sorted(self.kernels.resolve().parent.parent.glob(f"*/{HOST_FOLDER}")):
+            if any(self._mentions(file) for arch in ARCH_FOLDERS for file in _files(folder, arch, _SOURCES)):
+                return folder
+        raise UsageError(f"there is no {own}, and no project beside this one has a host file that names {self.name}")
 
     def _only_operator(self) -> str:
         names = self._kernel_names()

@@ -1,6 +1,7 @@
 #include "kernel_operator.h"
 using namespace AscendC;
 
+static_assert(TWO == 2 && MAX_REPEAT_TIMES == 255);
 static_assert(FORMAT_X == FORMAT_ND && std::is_same_v<DTYPE_X, DTYPE_X_REF>);
 #if ORIG_DTYPE_X == DT_FLOAT
 static_assert(std::is_same_v<DTYPE_X, float>);

@@ -72,6 +72,11 @@ using CuascTiling = cuasc::NoTiling;
 
 namespace AscendC {
 
+// Operator projects use these although the manual does not list them. Other programs keep the names for themselves.
+#if defined(CUASC_OPERATOR) && !defined(TWO) && !defined(MAX_REPEAT_TIMES)
+constexpr int32_t TWO = 2, MAX_REPEAT_TIMES = 255;
+#endif
+
 // Where the build has registered a workspace, it stays.
 __aicore__ inline void SetSysWorkspace(GM_ADDR workspace)
 {
