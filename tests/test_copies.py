@@ -183,3 +183,22 @@ def test_four_bit_tensors_count_two_elements_to_a_byte():
     y = np.zeros(64, np.uint8)
     build(SOURCE).nibbles[1](np.arange(64, dtype=np.uint8), y)
     assert y.tolist() == [*range(3, 35), 64, *[0] * 31]
+
+
+def test_a_copy_with_default_enhanced_parameters_is_a_plain_one():
+    source = """
+        using namespace AscendC;
+        __global__ __aicore__ void copy(__gm__ float* from, __gm__ float* to) {
+            GlobalTensor<float> x, y;
+            x.SetGlobalBuffer(from), y.SetGlobalBuffer(to);
+            LocalTensor<float> local(TPosition::VECCALC, 0, 16);
+            DataCopy(local, x, DataCopyParams{2, 1, 1, 0}, {MODE});
+            PipeBarrier<PIPE_ALL>();
+            DataCopy(y, local, DataCopyParams{1, 2, 0, 0}, {});
+        }
+    """
+    x, y = np.arange(24, dtype=np.float32), np.zeros(16, np.float32)
+    build(source.replace("MODE", "")).copy[1](x, y)
+    assert y.tolist() == [*range(8), *range(16, 24)]
+    with pytest.raises(cuasc.CompileError, match="the cube unit's DataCopy"):
+        build(source.replace("MODE", "BlockMode::BLOCK_MODE_MATRIX")).copy[1](x, y)

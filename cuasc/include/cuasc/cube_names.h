@@ -11,7 +11,7 @@ using ::QuantMode_t;
 enum class BlockMode : uint8_t { BLOCK_MODE_NORMAL, BLOCK_MODE_MATRIX, BLOCK_MODE_VECTOR };
 
 struct DataCopyEnhancedParams {
-    BlockMode blockMode;
+    BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
 };
 struct Nd2NzParams {
     uint16_t ndNum, nValue, dValue, srcNdMatrixStride, srcDValue, dstNzC0Stride, dstNzNStride, dstNzMatrixStride;
@@ -65,11 +65,20 @@ template <typename T, typename U, typename V>
 CUASC_CUBE_CALL(Fixpipe, const GlobalTensor<T>&, const LocalTensor<U>&, const FixpipeParams<V>&)
 template <typename T>
 CUASC_CUBE_CALL(InitConstValue, const LocalTensor<T>&, const InitConstValueParams<T>&)
-template <typename Target, typename Source>
-CUASC_CUBE_CALL(DataCopy, const Target&, const Source&, const DataCopyParams&, const DataCopyEnhancedParams&)
 template <typename Target, typename Source, typename Params,
           typename = std::enable_if_t<cuasc::is_one_of<Params, Nd2NzParams, Nz2NdParamsFull>>>
 CUASC_CUBE_CALL(DataCopy, const Target&, const Source&, const Params&)
 #undef CUASC_CUBE_CALL
+
+// In its default mode this is the plain copy.
+template <typename Target, typename Source>
+__aicore__ inline void DataCopy(const Target& dst, const Source& src, const DataCopyParams& params,
+                                const DataCopyEnhancedParams& enhanced)
+{
+    if constexpr (std::is_same_v<decltype(dst.GetValue(0)), decltype(src.GetValue(0))>) {
+        if (enhanced.blockMode == BlockMode::BLOCK_MODE_NORMAL) return DataCopy(dst, src, params);
+    }
+    cuasc::unsupported("the cube unit's DataCopy");
+}
 
 }  // namespace AscendC
