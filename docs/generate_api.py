@@ -31,6 +31,7 @@ has for them. A class's member functions and an enum's values follow it in brack
 """
 
 _QUALIFIERS = INCLUDE_DIR / "cuasc" / "qualifiers.h"
+_ONLY_REFUSED = "cuasc/cube_names.h"  # it declares calls so that they can be reported
 _DIRECTIVE = re.compile(r'^(?:# \d+ "(?P<file>[^"]*)"|#(?P<verb>define|undef) (?P<macro>\w+)).*', re.MULTILINE)
 _FILE = re.compile(r"[< ](/[^:<>']+):\d+:\d+")
 _NODE = re.compile(r"([ |`-]*)(\w+)Decl 0x(?:.*?> (?:col|line|/[^:]+)[:\d]+ ([^']*))?")
@@ -79,14 +80,16 @@ def _header(path: str) -> str | None:
 
 def declared_names() -> list[Name]:
     headers = sorted(path for path in INCLUDE_DIR.rglob("*.h") if not path.is_relative_to(_QUALIFIERS.parent))
-    source = "".join(f'#include "{path}"\n' for path in (_QUALIFIERS.with_name("prelude.h"), *headers))
+    implied = map(_QUALIFIERS.with_name, ("prelude.h", "launchers.h"))
+    source = "".join(f'#include "{path}"\n' for path in (*implied, *headers))
     arch = find_chip().arch
     options = ["-E", "-dD", "-isystem", str(INCLUDE_DIR), f"-DCUASC_ARCH={arch}", f"-D__NPU_ARCH__={arch}"]
     text = _clang(options, source)
     plain = _DIRECTIVE.sub(lambda match: "" if match["verb"] else match[0], text)
     tree = _clang(["-fsyntax-only", "-Xclang", "-ast-dump", "-include", str(_QUALIFIERS)], plain)
     names = [*_macros(f'{text}\n# 1 "{_QUALIFIERS}"\n{_QUALIFIERS.read_text()}'), *_declarations(tree)]
-    return [name for name in names if "cuasc" not in f"{name.namespace} {name.owner} {name.name}".lower()]
+    working = (name for name in names if name.header != _ONLY_REFUSED)
+    return [name for name in working if "cuasc" not in f"{name.namespace} {name.owner} {name.name}".lower()]
 
 
 def _macros(text: str) -> Iterable[Name]:

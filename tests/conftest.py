@@ -3,6 +3,7 @@
 import ctypes
 import importlib.util
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,8 @@ if not ON_GPU:
     os.environ["STANDIN_NVRTC"] = str(next(file for folder in _folders for file in Path(folder).rglob("libnvrtc.so.*")))
 os.environ.pop("CUASC_BACKEND", None)
 os.environ.pop("CUASC_DEBUG", None)
+# A background job inherits an ignored SIGINT, and would pass that on to the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest.register_assert_rewrite("support")
 

@@ -188,6 +188,9 @@ class TBufPool : public cuasc::Allocator {};
 
 class TPipe : public cuasc::Allocator {
 public:
+    using Allocator::InitBuffer;
+    using Allocator::Reset;
+
     __aicore__ TPipe() { Init(); }
     __aicore__ ~TPipe() { pipe_barrier(PIPE_ALL); }
     __aicore__ void Init() { pool_ = cuasc::op<uint32_t>("core.open_pipe"); }

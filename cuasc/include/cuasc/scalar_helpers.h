@@ -30,6 +30,7 @@ __aicore__ inline uint64_t sbitset1(uint64_t word, int64_t bit) { return word | 
 namespace AscendC {
 
 constexpr uint16_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256;
+constexpr uint8_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8;
 constexpr int32_t DEFAULT_C0_SIZE = 32, BLOCK_CUBE = 16, ONE_BYTE_BIT_SIZE = 8;
 constexpr int32_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8;
 constexpr int32_t B8_DATA_NUM_PER_BLOCK = 32, B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8;

@@ -72,7 +72,7 @@ inline T* post_update(T*& pointer, int64_t bytes)
 }
 
 template <typename T>
-constexpr int64_t bytes_of(int64_t elements)
+constexpr int64_t step_bytes(int64_t elements)
 {
     return elements * int64_t{sizeof(T)};
 }
@@ -112,7 +112,7 @@ template <typename T = DefaultType, PostLiteral post, LoadDist dist = LoadDist::
           cuasc::IfRegister<RegT> = 0>
 __simd_callee__ inline void LoadAlign(RegT& dst, __ubuf__ P*& src, int32_t postUpdateStride)
 {
-    LoadAlign<T, dist>(dst, cuasc::post_update<post>(src, cuasc::bytes_of<P>(postUpdateStride)));
+    LoadAlign<T, dist>(dst, cuasc::post_update<post>(src, cuasc::step_bytes<P>(postUpdateStride)));
 }
 
 template <typename T = DefaultType, LoadDist dist, typename RegT>
@@ -135,7 +135,7 @@ __simd_callee__ inline void LoadAlign(
 template <typename T = DefaultType, PostLiteral post, LoadDist dist, typename RegT, typename P>
 __simd_callee__ inline void LoadAlign(RegT& dst0, RegT& dst1, __ubuf__ P*& src, int32_t postUpdateStride)
 {
-    LoadAlign<T, dist>(dst0, dst1, cuasc::post_update<post>(src, cuasc::bytes_of<P>(postUpdateStride)));
+    LoadAlign<T, dist>(dst0, dst1, cuasc::post_update<post>(src, cuasc::step_bytes<P>(postUpdateStride)));
 }
 
 template <typename T = DefaultType, StoreDist dist = StoreDist::DIST_NORM, typename RegT>
@@ -170,7 +170,7 @@ template <typename T = DefaultType, PostLiteral post, StoreDist dist = StoreDist
 __simd_callee__ inline void StoreAlign(
     __ubuf__ cuasc::Element<T, RegT>*& dst, const RegT& src, int32_t postUpdateStride, const MaskReg& mask)
 {
-    StoreAlign<T, dist>(cuasc::post_update<post>(dst, cuasc::bytes_of<decltype(*dst)>(postUpdateStride)), src, mask);
+    StoreAlign<T, dist>(cuasc::post_update<post>(dst, cuasc::step_bytes<decltype(*dst)>(postUpdateStride)), src, mask);
 }
 
 // The mask has no effect here.
@@ -244,7 +244,7 @@ __simd_callee__ inline void LoadAlign(MaskReg& dst, const __ubuf__ T* src, AddrR
 template <typename T, PostLiteral post, MaskDist dist = MaskDist::DIST_NORM>
 __simd_callee__ inline void LoadAlign(MaskReg& dst, __ubuf__ T*& src, int32_t offset)
 {
-    LoadAlign<T, dist>(dst, cuasc::post_update<post>(src, cuasc::bytes_of<T>(offset)));
+    LoadAlign<T, dist>(dst, cuasc::post_update<post>(src, cuasc::step_bytes<T>(offset)));
 }
 
 template <typename T, MaskDist dist = MaskDist::DIST_NORM>
@@ -265,7 +265,7 @@ __simd_callee__ inline void StoreAlign(__ubuf__ T* dst, const MaskReg& src, Addr
 template <typename T, PostLiteral post, MaskDist dist = MaskDist::DIST_NORM>
 __simd_callee__ inline void StoreAlign(__ubuf__ T*& dst, const MaskReg& src, int32_t offset)
 {
-    StoreAlign<T, dist>(cuasc::post_update<post>(dst, cuasc::bytes_of<T>(offset)), src);
+    StoreAlign<T, dist>(cuasc::post_update<post>(dst, cuasc::step_bytes<T>(offset)), src);
 }
 
 }  // namespace AscendC::Reg

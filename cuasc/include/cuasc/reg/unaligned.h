@@ -71,7 +71,7 @@ template <typename T = DefaultType, PostLiteral post = PostLiteral::POST_MODE_UP
 __simd_callee__ inline void LoadUnAlign(RegT& dst, UnalignRegForLoad& ureg, __ubuf__ P*& src, uint32_t postUpdateStride)
 {
     static_assert(post == PostLiteral::POST_MODE_UPDATE, "[language-rule] LoadUnAlign takes only POST_MODE_UPDATE");
-    LoadUnAlign<T>(dst, ureg, cuasc::post_update<post>(src, cuasc::bytes_of<P>(postUpdateStride)));
+    LoadUnAlign<T>(dst, ureg, cuasc::post_update<post>(src, cuasc::step_bytes<P>(postUpdateStride)));
 }
 
 template <typename T = DefaultType, typename RegT>
@@ -128,7 +128,7 @@ __simd_callee__ inline void StoreUnAlign(__ubuf__ T*& dst, const MaskReg& src, U
 template <typename T, PostLiteral post = PostLiteral::POST_MODE_UPDATE>
 __simd_callee__ inline void StoreUnAlignPost(__ubuf__ T*& dst, UnalignRegForStore& ureg, int32_t postUpdateStride)
 {
-    cuasc::flush_tail(cuasc::post_update<post>(dst, cuasc::bytes_of<T>(postUpdateStride)), ureg);
+    cuasc::flush_tail(cuasc::post_update<post>(dst, cuasc::step_bytes<T>(postUpdateStride)), ureg);
 }
 
 template <typename T>
