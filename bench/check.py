@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from ratios import Job, add_inputs, add_job, gather_inputs, gather_job, seconds, show
 
 import cuasc
@@ -23,7 +24,7 @@ from cuasc.benchmark.workload import Workload
 from cuasc.resources import kernels_directory
 
 LIMIT, GROWTH, GROWTH_LIMIT = 10, 10, 12
-DIM, REPEATS = 128, 3
+DIM, REPEATS, WARM_BYTES = 128, 5, 1 << 30
 
 
 class Cost(NamedTuple):
@@ -37,6 +38,7 @@ def _status(field: str) -> int:
 
 def cost_of(job: Job) -> Cost:
     ctypes.CDLL(None).malloc_trim(0)  # or else the job would use freed memory unseen
+    np.ones(WARM_BYTES, np.uint8)  # a hypervisor takes free huge pages away, and they then cost 30 times as much
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _status("VmRSS")
     return Cost(seconds(job), _status("VmHWM") - before)

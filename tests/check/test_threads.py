@@ -121,6 +121,34 @@ KERNEL(bins)
     if (threadIdx.x == 0) OWN = ub[0];  // <- flush
 }
 
+// Core 1 writes a cell in each round. A warp of core 0 hears of it, does much else, and tells the warp that reads.
+// Such long ways make the checker index its graph, and only the last round goes wrong.
+KERNEL(rounds)
+{
+    __gm__ int *sent = gm, *taken = gm + 1, *unfenced = gm + 3, *cells = gm + 16;
+    for (int round = 1; round <= 20 && !laneid(); ++round) {
+        const int fault = round == 20 ? how : 0;
+        if (blockIdx.x == 1 && threadIdx.x == 0) {
+            while (asc_ldcg(taken) < round - 1) {}
+            cells[32 + round] = 1;
+            if (fault == 1) asc_threadfence(), asc_atomic_exch(sent, round);
+            cells[round] = 1;  // <- write
+            asc_atomic_exch(unfenced, round);
+            if (fault != 1) asc_threadfence(), asc_atomic_exch(sent, round);
+        } else if (blockIdx.x == 0 && threadIdx.x == 0) {
+            while (asc_ldcg(unfenced) < round) {}
+            while (fault != 2 && asc_ldcg(sent) < round) {}
+            for (int n = 0; n < 300; ++n) asc_atomic_add(ub + 8, 1);
+            asc_atomic_exch(ub, round);
+            while (asc_ldcg(sent) < round) {}
+        } else if (blockIdx.x == 0 && threadIdx.x == 32) {
+            while (*(__ubuf__ volatile int*)ub < round) {}
+            gm[2] += cells[round];  // <- read
+            asc_atomic_exch(taken, round);
+        }
+    }
+}
+
 // The block that ends last sums what all blocks wrote.
 KERNEL(last_block)
 {
@@ -168,6 +196,9 @@ CASES = {
     "atomics, a barrier and a read": ("bins", 0, []),
     "no barrier after the atomics": ("bins", 1, ["data-race count flush"]),
     "nor when all take turns on one word": ("bins", 2, ["data-race count flush"]),
+    "a long way round": ("rounds", 0, []),
+    "a write after its release": ("rounds", 1, ["data-race read write"]),
+    "an acquire after the news was passed on": ("rounds", 2, ["data-race read write"]),
     "a barrier publishes": ("last_block", 0, []),
     "another warp's fence does not": ("last_block", 1, ["data-race read write"]),
 }

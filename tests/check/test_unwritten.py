@@ -178,6 +178,19 @@ __global__ __aicore__ void lanes(__gm__ float* x, __gm__ float* y, int how)
     asc_vf_call<Spread>(dim3(64), x, y + GetBlockIdx() * 64, how);
 }
 
+// Garbage reaches the result unless a replay finds in `x` all that the launch has overwritten.
+__global__ __aicore__ void overwritten(__gm__ float* x, __gm__ float* y, int length)
+{
+    const LocalTensor<float> tile(TPosition::VECIN, 0, 256), garbage(TPosition::VECIN, 1024, 8);
+    bool is_whole = true;
+    for (int n = 0; n < 256; ++n) is_whole &= x[n] == y[n];
+    const float spare = garbage.GetValue(0);
+    y[256] = is_whole ? spare : 0;  // <- store
+    Duplicate(tile, 9.0f, 256);
+    Event(PIPE_V, PIPE_MTE3);
+    DataCopyPad(Gm(x)[1], tile, DataCopyExtParams{1, uint32_t(4 * length), 0, 0, 0});
+}
+
 // Only the first wave fills the tile.
 __global__ __aicore__ void stale(__gm__ float*, __gm__ float* y, int how)
 {
@@ -242,6 +255,13 @@ def test_replays_leave_the_results_alone():
     x, y = np.ones((2, 64), np.float32)
     assert findings_of(SOURCE, "padded", 1, x, y, 0) == ()
     assert (y[:8].tolist(), x[16]) == ([2] * 8, 2)
+
+
+@pytest.mark.parametrize("period", [1, 2, 3, 256])
+@pytest.mark.parametrize("length", [15, 16, 37, 255])
+def test_a_replay_starts_from_the_bytes_that_were_overwritten(period, length):
+    y = np.arange(257, dtype=np.float32) % period
+    assert summary(SOURCE, findings_of(SOURCE, "overwritten", 1, y[:256].copy(), y, length)) == ["uninitialized store"]
 
 
 def test_a_struct_that_is_filled_member_by_member_costs_no_replay():

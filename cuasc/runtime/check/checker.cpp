@@ -133,6 +133,25 @@ INLINE bool defer_lanes(Maker& maker, const Event& event, uint32_t lanes) {
     return true;
 }
 
+// Lanes that write all over GM would wait for the cache one after another, several times each.
+INLINE void prefetch_lanes(Maker& maker, const Event& event, uint32_t lanes) {
+    const uint64_t address = event.addresses[first_lane(lanes)];
+    if (address < PRIVATE_START + PRIVATE_BYTES) return;
+    const Checker& all = maker.all;
+    const Allocation* const memory = memory_at(maker.all, maker.core, event, address);
+    if (!memory) return;
+    const auto offset = [&](uint32_t lane) { return minimum(event.addresses[lane] - memory->start, memory->size); };
+    const uint32_t releasing = event.how & IS_SYNC ? lanes : 0;
+    EACH_ACTIVE_LANE(lanes) memory->shadow.prefetch_page(offset(lane));
+    EACH_ACTIVE_LANE(releasing) all.words.prefetch(event.addresses[lane]);
+    EACH_ACTIVE_LANE(lanes) __builtin_prefetch(&memory->shadow.at(offset(lane)));
+    EACH_ACTIVE_LANE(releasing) all.graph.prefetch(all.words.get(event.addresses[lane]).node);
+    EACH_ACTIVE_LANE(lanes) {
+        const Stamps& stamps = memory->shadow.at(offset(lane));
+        __builtin_prefetch(&all.moment_of(stamps.write)), __builtin_prefetch(&all.moment_of(stamps.other_write));
+    }
+}
+
 void check_lanes(Checker& all, Core& core, const Event& event) {
     Maker maker = maker_of(all, core, event, PIPES + core.call.first_thread / WARP_SIZE % MOST_WARPS, event.how);
     const bool writing = event.how & IS_WRITE;
@@ -140,7 +159,7 @@ void check_lanes(Checker& all, Core& core, const Event& event) {
     stamp(maker);
     const uint32_t moment = maker.stamp, lanes = distinct_lanes(event);
     uint64_t previous = 0;
-    EACH_ACTIVE_LANE(event.how & IS_SYNC ? lanes : 0) all.words.prefetch(word_key(maker, address_of(event, lane)));
+    if (writing && event.addresses && !has_at_most<1>(lanes)) prefetch_lanes(maker, event, lanes);
     EACH_ACTIVE_LANE(event.how & IS_SYNC ? lanes : 0) {
         if (const uint64_t address = address_of(event, lane); address != previous && !is_private(address))
             through_memory(maker, previous = address);
@@ -173,6 +192,7 @@ void hold_back(Checker& all, Core& core, const Event& event) {
     if (!(event.how & IS_WRITE) || event.how & IS_FILLER) return;
     for_each_run(event, [&](uint64_t address, uint64_t bytes) {
         in_memory(all, core, event, address, bytes, [&](Allocation& memory, uint64_t offset, uint64_t size) {
+            memory.shadow.prefetch_page(offset);
             move_bytes(own.overwritten.extend(all.budget, size), memory.data + offset, size);
         });
     });
@@ -300,7 +320,7 @@ NOINLINE void begin_wave(Checker& all, const Wave& wave) {
     all.wave_start = all.wave_end, all.wave_end += wave.core_count;
     for (uint32_t index = 0; index < wave.core_count; ++index) {
         CheckedCore& own = *(all.cores[index] = all.cores[index] ? all.cores[index] : make<CheckedCore>(all.budget));
-        own.number = all.wave_start + index, own.latest_line = own.warps = 0;
+        own.number = all.wave_start + index, own.latest_line = own.warps = own.words.size = own.word_pages.size = 0;
         memset(own.agents, 0, sizeof own.agents);
         for (Allocation& memory : own.memories) memory.shadow.clear();
     }
@@ -355,8 +375,11 @@ EXPORTED void cuasc_restore(const Checker& all, const Wave& replay) {
     };
     const uint8_t* kept = all.original_bytes.begin();
     for (const Original stretch : all.originals) {
-        for_each_part(stretch,
-                      [&](uint8_t* data, uint64_t, uint64_t size) { move_bytes(data, kept, size), kept += size; });
+        for_each_part(stretch, [&](uint8_t* data, uint64_t, uint64_t size) {
+            const uint64_t given = stretch.repeats ? Original::PERIOD : size;
+            move_bytes(data, kept, given), kept += given;
+            for (uint64_t end = given; end < size; end *= 2) move_bytes(data + end, data, minimum(end, size - end));
+        });
     }
     for (const Original stretch : all.garbage) {
         for_each_part(stretch, [&](uint8_t* data, uint64_t offset, uint64_t size) {

@@ -3,7 +3,8 @@
 // A node stands for what a pipe, a warp, a signal or a word of memory knows of at one time, and never changes. It has
 // the one before it in its chain for a parent, and perhaps another from which it has learnt. Adding one costs next to
 // nothing, and most launches never ask. Clocks over all warps of all cores would cost kilobytes for each lock.
-// Where searches add up, each node also gets a clock of its own core, so that a search can stop at the right core.
+// Where searches add up, each node also gets a clock of its own core, so that a search can stop at the right core,
+// and each chain a list of where it has learnt from other cores, so that a search need not walk back to there.
 #pragma once
 #include "check/core_clocks.hpp"
 
@@ -17,11 +18,14 @@ public:
     static constexpr uint32_t CORE_SHIFT = 9;  // of an agent's chains, of which what it knows is twice its number
 
     // Node 0 knows nothing.
-    explicit Graph(Budget& budget) : budget_(budget), clocks_(budget) { nodes_.append(budget, {}); }
+    explicit Graph(Budget& budget) : budget_(budget), clocks_(budget), crossings_(budget, clocks_) {
+        nodes_.append(budget, {});
+    }
     ~Graph() { free(reached_); }
 
     INLINE uint32_t size() const { return nodes_.size; }
     INLINE uint32_t chain_of(uint32_t node) const { return nodes_[node].chain; }
+    INLINE void prefetch(uint32_t node) const { __builtin_prefetch(&nodes_[node]); }
     INLINE uint32_t new_word() { return WORDS | ++words_; }
     // Whether anything but its own chain has learnt from it.
     INLINE bool is_shared(uint32_t node) const { return nodes_[node].is_shared; }
@@ -60,6 +64,7 @@ public:
 
 private:
     static constexpr uint32_t REMEMBERED_BITS = 18, SHORT_SEARCH = 64, NEAR_BONUS = 1024;
+    static constexpr uint32_t MOST_RELEASES = 4, AHEAD = 32;
 
     struct Node {
         uint32_t before, source, seen;
@@ -85,14 +90,27 @@ private:
         while (clock_of_.size < nodes_.size && budget_.used < budget_.limit / 4) {
             const uint32_t number = clock_of_.size;
             const Node node = nodes_[number];
+            const uint32_t soon = nodes_[minimum<uint64_t>(number + AHEAD, nodes_.size - 1)].source;
+            prefetch(soon), __builtin_prefetch(&clock_of_[soon]);
             const uint32_t before = clock_of_[node.before], source = node.within_core ? 0 : clock_of_[node.source];
             const bool has_agent = is_agent(node.chain);
             const uint32_t core = has_agent ? node.chain >> CORE_SHIFT : clocks_.core_of(source ? source : before);
             const uint32_t clock = clocks_.join(core, before, source);
             const bool is_own = has_agent && node.chain % 2;
+            if (has_agent) add_crossings(number, core);
             clock_of_.append(budget_, is_own ? clocks_.advance(core, clock, agent_in_core(node.chain), number) : clock);
         }
         unaided_steps_ = 0;
+    }
+
+    // Others may have used the word or the signal since the release that matters.
+    INLINE void add_crossings(uint32_t number, uint32_t core) {
+        uint32_t release = nodes_[number].source;
+        for (uint32_t count = 0; count < MOST_RELEASES; ++count, release = nodes_[release].before) {
+            const uint32_t clock = clock_of_[release];
+            if (!release || clocks_.core_of(clock) == core || is_agent(chain_of(release))) return;
+            if (clock) crossings_.add(chain_of(number), number, clock);
+        }
     }
 
     INLINE Reached& reached(uint32_t asker, uint32_t chain) const {
@@ -115,23 +133,28 @@ private:
     // nodes of those two cores near either end go first. A word or a signal is as good as the node that it led to.
     NOINLINE Answer search(Question question, uint32_t asker, bool within_core, uint64_t effort) {
         const auto [chain, first, goal] = question;
+        const uint32_t core = chain >> CORE_SHIFT;
         uint64_t steps = 0;
         ++searches_, open_.size = 0;
         const bool is_clocked = is_agent(chain) && chain % 2;
         if (is_clocked && unaided_steps_ > (nodes_.size - clock_of_.size) / 4) give_clocks();
-        const auto visit = [&](uint32_t node, uint32_t rank) {
+        const auto visit = [&](uint32_t node, uint32_t rank, bool enters) {
             if (node < first || nodes_[node].seen == searches_) return false;
             const uint32_t own = chain_of(node);
             if (own == chain) return remember(asker, goal, node), true;
             nodes_[node].seen = searches_;
             const bool has_clock = is_clocked && node < clock_of_.size;
-            if (const uint32_t clock = has_clock ? clock_of_[node] : 0; clocks_.core_of(clock) == chain >> CORE_SHIFT) {
+            if (const uint32_t clock = has_clock ? clock_of_[node] : 0; clocks_.core_of(clock) == core) {
                 const uint32_t latest = clocks_.at(clock, agent_in_core(chain));
                 if (latest >= first) return remember(asker, goal, latest), true;
             }
             if (is_agent(own)) {
-                const bool is_near = own >> CORE_SHIFT == chain >> CORE_SHIFT,
-                           is_asking = own >> CORE_SHIFT == 2 * asker >> CORE_SHIFT;
+                const bool is_near = own >> CORE_SHIFT == core;
+                const bool is_asking = own >> CORE_SHIFT == 2 * asker >> CORE_SHIFT;
+                if (enters && is_clocked && !is_near) {
+                    const uint32_t latest = crossings_.find(own, node, core, agent_in_core(chain), first);
+                    if (latest) return remember(asker, goal, latest), true;
+                }
                 // Its agent may have asked the same.
                 const bool is_alike = within_core || !is_near || !has_local_links_;
                 if (own % 2 == 0 && is_alike && is_known(own / 2, node, question)) return true;
@@ -142,15 +165,15 @@ private:
             }
             return push(uint64_t(rank) << 32 | node), false;
         };
-        if (visit(goal, 0)) return YES;
+        if (visit(goal, 0, true)) return YES;
         for (; open_.size; ++steps) {
             if (steps == effort) return UNKNOWN;
             unaided_steps_ += steps > SHORT_SEARCH;
             const uint64_t item = pop();
             const Node node = nodes_[uint32_t(item)];
             const uint32_t rank = item >> 32;
-            if (visit(node.before, rank + 1) || ((within_core || !node.within_core) && visit(node.source, rank)))
-                return YES;
+            if (visit(node.before, rank + 1, false)) return YES;
+            if ((within_core || !node.within_core) && visit(node.source, rank, true)) return YES;
         }
         return NO;
     }
@@ -175,6 +198,7 @@ private:
     Budget& budget_;
     Growing<Node> nodes_;
     CoreClocks clocks_;
+    Crossings crossings_;
     Growing<uint32_t> clock_of_;  // for the first so many nodes
     uint64_t unaided_steps_ = 0;  // of long searches since then
     Growing<uint64_t> open_;  // a heap

@@ -95,16 +95,33 @@ INLINE void stamp(Maker& maker) {
     maker.stamp = recent << LANE_BITS, maker.known_before = agent.known;
 }
 
+// Null for any other address, whose word is in the launch's map.
+INLINE Word* word_in_ub(const Maker& maker, uint64_t address) {
+    constexpr uint32_t WORD_BYTES = 4, PAGE_WORDS = 64;
+    const uint64_t offset = address - UB_START, number = offset / WORD_BYTES;
+    if (offset >= PRIVATE_START - UB_START || offset % WORD_BYTES) return nullptr;
+    Growing<Word>& words = maker.own.words;
+    uint32_t& end = maker.own.word_pages.reach(maker.all.budget, number / PAGE_WORDS);
+    if (UNLIKELY(!end)) end = words.size + PAGE_WORDS, words.reach(maker.all.budget, end - 1);
+    return &words[end - PAGE_WORDS + number % PAGE_WORDS];
+}
+
 INLINE uint64_t word_key(const Maker& maker, uint64_t address) {
     return address < PRIVATE_START ? address | uint64_t(maker.own.number) << 22 | 1ull << 63 : address;
+}
+
+INLINE Word word_at(const Maker& maker, uint64_t address) {
+    const Word* const near = word_in_ub(maker, address);
+    return near ? *near : maker.all.words.get(word_key(maker, address));
 }
 
 // An atomic or a volatile access acquires what was released at its address, or releases there, or both.
 inline void through_memory(Maker& maker, uint64_t address) {
     Checker& all = maker.all;
     const uint32_t index = maker.agent % (1 << AGENT_BITS);
-    if (!(maker.how & IS_WRITE)) return learn_from(all, maker.own, index, all.words.get(word_key(maker, address)).node);
-    auto& [chain, node] = all.words.at(all.budget, word_key(maker, address));
+    if (!(maker.how & IS_WRITE)) return learn_from(all, maker.own, index, word_at(maker, address).node);
+    Word* const near = word_in_ub(maker, address);
+    auto& [chain, node] = near ? *near : all.words.at(all.budget, word_key(maker, address));
     if (!chain) chain = all.graph.new_word();
     if (maker.how & IS_ATOMIC) learn_from(all, maker.own, index, node);
     // The scalar unit's stores keep their order.
@@ -141,7 +158,7 @@ NOINLINE inline bool is_unordered(Maker& maker, const Moment& earlier, uint64_t 
         return graph.reaches(known_chain(earlier.agent), earlier.known_origin, maker.agent, goal, false, effort) == YES;
     // With no fence, an atomic or a volatile store is still over for whoever acquires that very word.
     for (uint64_t size = 1; size <= sizeof(uint64_t); size *= 2) {
-        const Word word = maker.all.words.get(word_key(maker, address & -size));
+        const Word word = word_at(maker, address & -size);
         if (!word.chain) continue;
         const uint32_t first = maximum(earlier.origin, earlier.known_origin);
         return graph.reaches(word.chain, first, maker.agent, goal, false, effort) == NO;

@@ -29,6 +29,14 @@ public:
     // All around the bytes that have stamps.
     INLINE Stretch used() const { return {minimum(start_, end_), end_}; }
 
+    // A large shadow misses the cache, first for the page and then for its cell.
+    INLINE void prefetch_page(uint64_t offset) const { __builtin_prefetch(&pages_[offset / PAGE_BYTES]); }
+
+    INLINE const Stamps& at(uint64_t offset) const {
+        const Page& page = pages_[offset / PAGE_BYTES];
+        return page.is_cut ? cells_[page.first + (offset % PAGE_BYTES >> page.shift)] : page.whole;
+    }
+
     // Calls `visit(stamps, offset, size)` for each piece whose stamps are alike, until that returns false.
     template <class Visit>
     INLINE void inspect(uint64_t offset, uint64_t size, Visit visit) const {
@@ -36,9 +44,7 @@ public:
             const Page& page = pages_[offset / PAGE_BYTES];
             const uint32_t shift = page.is_cut ? page.shift : PAGE_SHIFT;
             const uint64_t next = minimum(end, (offset >> shift) + 1 << shift);
-            if (!visit(page.is_cut ? cells_[page.first + (offset % PAGE_BYTES >> shift)] : page.whole, offset,
-                       next - offset))
-                return;
+            if (!visit(at(offset), offset, next - offset)) return;
             offset = next;
         }
     }

@@ -78,11 +78,14 @@ struct CheckedCore {
     Allocation memories[SPACES];
     uint64_t latest_line;
     uint32_t latest_line_since;
+    Growing<Word> words;  // of UB, in pages
+    Growing<uint32_t> word_pages;  // where each ends among those, or 0
 };
 
-// Bytes of GM as the launch found them.
+// Bytes of GM as the launch found them. Outputs mostly hold zeros or poison, of which one period is enough.
 struct Original {
-    uint64_t address, size;
+    static constexpr uint64_t PERIOD = 8;
+    uint64_t address, size : 63, repeats : 1;
 };
 
 struct Checker : Setup {
@@ -96,7 +99,7 @@ struct Checker : Setup {
     uint32_t recent_moments[1 << 12] = {}, latest_sync_write = 0;
     Growing<Call> calls;
     Growing<uint32_t> sent;  // the signals between cores
-    Map<Word> words;  // those that atomics or volatile stores have written
+    Map<Word> words;  // those that atomics or volatile stores have written, but for `word_in_ub`
     Growing<Allocation*> allocations;  // by number
     Allocation* recent_allocations[64] = {};  // by site
 

@@ -14,7 +14,7 @@ INLINE void note_unwritten(Checker& all, uint32_t site, uint64_t address, ReadKi
 
 INLINE void add_stretch(Checker& all, Growing<Original>& stretches, uint64_t address, uint64_t size) {
     Original* const last = stretches.size ? stretches.end() - 1 : nullptr;
-    if (last && last->address + last->size == address) last->size += size;
+    if (last && !last->repeats && last->address + last->size == address) last->size += size;
     else stretches.append(all.budget, {address, size});
 }
 
@@ -51,8 +51,12 @@ inline void read_unstamped(Maker& maker, const Allocation& memory, uint64_t offs
 
 // The launch's first write to these bytes of GM.
 inline void keep_original(Checker& all, Allocation& memory, uint64_t offset, uint64_t size, const uint8_t* before) {
-    add_stretch(all, all.originals, memory.start + offset, size);
-    move_bytes(all.original_bytes.extend(all.budget, size), before, size);
+    constexpr uint64_t PERIOD = Original::PERIOD;
+    const bool repeats = size >= 8 * PERIOD && !__builtin_memcmp(before, before + PERIOD, size - PERIOD);
+    const uint64_t kept = repeats ? PERIOD : size;
+    if (repeats) all.originals.append(all.budget, {memory.start + offset, size, true});
+    else add_stretch(all, all.originals, memory.start + offset, size);
+    move_bytes(all.original_bytes.extend(all.budget, kept), before, kept);
     if (!memory.written) return;
     const uint64_t end = offset + size, first = minimum(align_up(offset, 8), end), last = maximum(end / 8 * 8, first);
     for (uint64_t at = offset; at < first; ++at) memory.written[at / 8] |= 1 << at % 8;
