@@ -8,6 +8,14 @@ namespace cuasc {
 // Points the hint at the allocation that holds these bytes, for elements of `1 << log_size` bytes, if there is one.
 SHARED bool find_global(Core&, Hint&, uint64_t address, uint64_t size, bool writing, uint32_t log_size = 0);
 
+// Whether these bytes follow on from a recent access. A sort into buckets has more such runs than a processor tracks.
+INLINE bool continues_run(Core& core, uint64_t address, uint64_t size) {
+    constexpr uint64_t GOLDEN = 0x9E3779B97F4A7C15, SLOTS = sizeof core.recent_ends / sizeof *core.recent_ends;
+    const uint32_t start = address * GOLDEN >> 32, end = (address + size) * GOLDEN >> 32;
+    const bool continues = core.recent_ends[start * SLOTS >> 32] == uint16_t(start);
+    return core.recent_ends[end * SLOTS >> 32] = end, continues;
+}
+
 INLINE GlobalTarget global_bytes(Core& core, Site& site, uint64_t address, uint64_t size, bool writing) {
     const uint32_t slot = site.number % (SITE_HINTS / 2) * 2 + writing;
     Hint& hint = core.hints[slot];
@@ -17,7 +25,9 @@ INLINE GlobalTarget global_bytes(Core& core, Site& site, uint64_t address, uint6
     // Cores often take every so many tiles, and a processor does not foresee such steps. Scattered bytes at least load
     // while the access is judged.
     const int64_t step = int32_t(real - core.latest_accesses[slot]);
-    if (hint.count) prefetch(real + (step != core.latest_steps[slot] ? 0 : size < 512 ? 4 * step : step), size);
+    const bool is_regular = step == core.latest_steps[slot];
+    const int64_t ahead = is_regular ? (size < 512 ? 4 * step : step) : continues_run(core, real, size) ? size : 0;
+    if (hint.count) prefetch(real + ahead, size);
     core.latest_accesses[slot] = real, core.latest_steps[slot] = step;
     return {&core, reinterpret_cast<uint8_t*>(real), hint.count == 0};
 }

@@ -271,6 +271,7 @@ struct CoreState : SharedState, OrderState {
     uint32_t awaited_flag;  // the cross-core flag that the scalar unit last waited for
     uint32_t recent_buffers[64];  // by a buffer's number in its pool, where it last was in the list
     int32_t latest_accesses[SITE_HINTS], latest_steps[SITE_HINTS];  // of instructions in GM, as their low bits
+    uint16_t recent_ends[TEAM_SIZE == 1 ? 512 : 2];  // of the scattered ones among those, hashed
     Extent latest_buffers;  // the first of the last InitBuffer
     VectorCall call;
     AtomicType atomic_types[2];  // of MTE3, and of FIX
