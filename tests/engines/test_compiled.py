@@ -9,6 +9,7 @@ import threading
 
 import numpy as np
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
 from support import KERNELS, assert_points_here, build, run_cuasc, with_prelude
 
 import cuasc
@@ -242,6 +243,13 @@ def test_a_kernel_can_use_routines_that_were_built_beside_others(tmp_path):
 @pytest.mark.parametrize("example", ["gather_adds.asc", "softmax_registers.asc", "warp_reduction.asc"])
 def test_a_processor_without_vector_extensions(example):
     done = run_cuasc("run", KERNELS / example, "--backend=numpy", env=os.environ | {"CUASC_CPU": "x86-64"})
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.skipif(not __cpu_features__.get("AVX512F"), reason="the other tests then run this code, or none can")
+def test_shuffles_without_avx_512():
+    environment = os.environ | {"CUASC_CPU": "x86-64-v3"}
+    done = run_cuasc("run", KERNELS / "warp_reduction.asc", "--backend=numpy", env=environment)
     assert (done.returncode, done.stderr) == (0, "")
 
 

@@ -356,9 +356,9 @@ class ThreadPrinter(CpuPrinter):
     def _shuffle(self, instr: Instr, result: str) -> str:
         value, source = instr.args
         if instr.result and self._varies(instr.result):
-            return f"shuffle(m, {self._array(value)}, {self._array(source)}, {result});"
+            return f"shuffle(m, {self._array(value, instr.result)}, {self._array(source)}, {result});"
         self._flush()
-        own = self.arithmetic.exact(value, self._in_lane(value))
+        own = self.arithmetic.exact(value, self._in_lane(value), instr.result)
         take = f"{result} = m >> lane & 1 ? {own} : decltype({result}){{}};"
         return f"{{ const uint32_t lane = {self.operand(source)} % WARP_SIZE; {take} }}"
 

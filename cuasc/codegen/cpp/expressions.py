@@ -10,6 +10,7 @@ from cuasc.numerics.elementwise import CASTS, OPERATIONS
 from cuasc.numerics.types import DTYPES
 
 _WIDE_FLOATS = ("float32", "float64")
+_PASSED_ON = {"select": slice(1, 3), "warp.shuffle": slice(1)}  # the operands of which the result is one
 
 
 def c_type(type: str) -> str:
@@ -53,8 +54,8 @@ class Arithmetic:
             for var, value in step.copies.items():
                 choices.setdefault(var, []).append(value)
             for instr in step.body:
-                if instr.result and instr.op == "select":
-                    choices[instr.result] = list(instr.args[1:])
+                if instr.result and instr.op in _PASSED_ON:
+                    choices[instr.result] = list(instr.args[_PASSED_ON[instr.op]])
                 elif instr.result and instr.op in OPERATIONS and not OPERATIONS[instr.op].raw:
                     self.loose.add(instr.result)
         self.loose = {var for var in (*self.loose, *choices) if var.type in _WIDE_FLOATS}

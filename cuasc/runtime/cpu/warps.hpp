@@ -128,6 +128,19 @@ INLINE void shuffle(uint32_t mask, const Lanes<T>& values, const Lanes<uint32_t>
         }
         return;
     }
+#elif defined(__AVX2__)
+    if constexpr (sizeof(T) == 4) {
+        using Quarter = int __attribute__((vector_size(32)));
+        const auto* from = reinterpret_cast<const Quarter*>(&active);
+        for (int quarter = 0; quarter < 4; ++quarter) {
+            const Quarter which = reinterpret_cast<const Quarter*>(&sources)[quarter];
+            const auto pick = [&](int part) ALWAYS_INLINE { return __builtin_ia32_permvarsi256(from[part], which); };
+            const Quarter is_odd = which << 28 < 0, is_high = which << 27 < 0;
+            reinterpret_cast<Quarter*>(&result)[quarter] =
+                is_high ? (is_odd ? pick(3) : pick(2)) : (is_odd ? pick(1) : pick(0));
+        }
+        return;
+    }
 #endif
 #pragma clang loop unroll(disable) vectorize(disable)
     for (uint32_t lane = 0; lane < WARP_SIZE; ++lane) result.at[lane] = active.at[sources.at[lane] % WARP_SIZE];

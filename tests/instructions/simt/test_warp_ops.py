@@ -60,6 +60,30 @@ def test_warp_operations_act_on_the_lanes_that_are_together(backend, column, cas
     assert out[:, column].tolist() == [EXPECTED[case](warp, *lane) for warp in warps for lane in enumerate(warp)]
 
 
+FLOATS = """
+__simt_vf__ inline void Floats(__gm__ const float* in, __gm__ const uint32_t* sources, __gm__ float* out)
+{
+    const float given = in[laneid()], made = given * 0.0f;
+    out += laneid();
+    out[0] = asc_shfl(given, sources[laneid()]);
+    out[32] = asc_shfl(made, sources[laneid()]);
+    out[64] = asc_shfl(made, 1);
+}
+__global__ __aicore__ void floats(__gm__ const float* in, __gm__ const uint32_t* sources, __gm__ float* out)
+{
+    asc_vf_call<Floats>(dim3(32), in, sources, out);
+}
+"""
+
+
+def test_a_shuffle_keeps_the_bits_of_a_nan(backend):
+    values, sources = np.arange(32, dtype=np.float32), np.random.default_rng(2).permutation(32).astype(np.uint32)
+    values[1], values.view(np.uint32)[20] = np.inf, 0xFFC00123
+    out, made = np.zeros((3, 32), np.float32), np.where(np.isfinite(values), 0, 0x7FFFFFFF)
+    build(FLOATS, backend).floats[1](values, sources, out)
+    np.testing.assert_array_equal(out.view(np.uint32), [values.view(np.uint32)[sources], made[sources], [made[1]] * 32])
+
+
 ROWS = """
 __simt_vf__ inline void Rows(__gm__ uint32_t* out, __gm__ const uint64_t* tables)
 {
