@@ -14,6 +14,7 @@ from cuasc.diagnostics import Location
 from cuasc.ir.extents import require_extents
 from cuasc.ir.inputs import INPUTS
 from cuasc.ir.nodes import LINE, MEMORY_OPS, REGISTER, REQUIRE, RETURN, Block, Function, Instr, Operand, Var, is_input
+from cuasc.ir.reach import reachable
 from cuasc.ir.simplify import substitute
 from cuasc.ir.table import Family, describe
 from cuasc.ir.table.instruction import SCALAR_ONLY
@@ -219,14 +220,9 @@ def sources_of(steps: Iterable[Step]) -> dict[Operand, list[Operand]]:
     return sources
 
 
-def slice_of(frontier: list[Operand], sources: Mapping[Operand, list[Operand]]) -> frozenset[Var]:
-    reached: set[Var] = set()
-    while frontier:
-        operand = frontier.pop()
-        if isinstance(operand, Var) and operand not in reached:
-            reached.add(operand)
-            frontier += sources.get(operand, ())
-    return frozenset(var for var in reached if var.type != REGISTER)
+def slice_of(starts: list[Operand], sources: Mapping[Operand, list[Operand]]) -> frozenset[Var]:
+    reached = reachable(starts, lambda operand: sources.get(operand, ()))
+    return frozenset(var for var in reached if isinstance(var, Var) and var.type != REGISTER)
 
 
 def deciding_values(steps: list[Step]) -> frozenset[Var]:

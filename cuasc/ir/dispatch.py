@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cuasc.ir.fold import fold
 from cuasc.ir.nodes import RETURN, Const, Function, Instr, Operand, Text
+from cuasc.ir.reach import reachable
 from cuasc.numerics.elementwise import is_elementwise
 from cuasc.numerics.types import size_of
 
@@ -22,13 +23,11 @@ class Dispatch:
     """It follows the branches that the arguments alone decide, and takes both sides of any other."""
 
     def __init__(self, entry: Function, candidates: Set[str]) -> None:
-        definitions, deciding = entry.definitions(), set[Operand | None]()
-        frontier = [block.condition for block in entry.blocks.values() if block.condition]
-        while frontier:
-            if (operand := frontier.pop()) not in deciding:
-                deciding.add(operand)
-                if (instr := definitions.get(operand)) and is_elementwise(instr.op):
-                    frontier += instr.args
+        operands: dict[Operand, tuple[Operand, ...]] = {
+            var: instr.args for var, instr in entry.definitions().items() if is_elementwise(instr.op)
+        }
+        conditions = (block.condition for block in entry.blocks.values() if block.condition)
+        deciding = reachable(conditions, lambda operand: operands.get(operand, ()))
         self._params = {
             param.var: slice(param.offset, param.offset + size_of(param.var.type))
             for param in entry.params

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from cuasc.ir.fold import fold
 from cuasc.ir.nodes import REGISTER, REQUIRE, RETURN, Block, Const, Function, Instr, Operand, Var
+from cuasc.ir.reach import reachable
 
 MAX_SPECULATED = 6  # instructions that are cheaper to run for all lanes than to branch around
 _TRUE = Const("bool", 1)
@@ -81,11 +82,7 @@ def _propagate(function: Function) -> bool:
 
 def _drop_unreachable(function: Function) -> bool:
     blocks = function.blocks
-    reached, frontier = {RETURN}, [next(iter(blocks))]
-    while frontier:
-        if (label := frontier.pop()) not in reached:
-            reached.add(label)
-            frontier += blocks[label].targets
+    reached = reachable([next(iter(blocks))], lambda label: () if label == RETURN else blocks[label].targets)
     function.blocks = {label: block for label, block in blocks.items() if label in reached}
     changed = len(function.blocks) != len(blocks)
     sources = function.predecessors()

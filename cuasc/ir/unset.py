@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cuasc.ir.nodes import IS_TRIAL, RETURN, Const, Function, Instr, Operand
+from cuasc.ir.reach import reachable
 from cuasc.ir.simplify import simplify, substitute
 
 
@@ -39,19 +40,10 @@ def _is_unset(operand: Operand) -> bool:
 
 
 def _set_values(var: Operand, choices: dict[Operand, list[Operand]], unset: set[Operand]) -> set[Operand]:
-    reached, frontier = set(), [var]
-    while frontier:
-        if (value := frontier.pop()) not in reached:
-            reached.add(value)
-            frontier += choices.get(value, ()) if value in unset else ()
-    return reached - unset
+    return reachable([var], lambda value: choices.get(value, ()) if value in unset else ()) - unset
 
 
 def _precedes(function: Function, first: int, later: int) -> bool:
     """Whether every path to the block `later` has been through `first` before."""
-    reached, frontier = {RETURN, first}, [next(iter(function.blocks))]
-    while frontier:
-        if (label := frontier.pop()) not in reached:
-            reached.add(label)
-            frontier += function.blocks[label].targets
-    return later not in reached
+    blocks = function.blocks
+    return later not in reachable([next(iter(blocks))], lambda at: () if at in (RETURN, first) else blocks[at].targets)

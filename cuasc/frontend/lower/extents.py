@@ -8,6 +8,7 @@ from cuasc.frontend.transforms.register_arrays import keeps_registers_in_memory
 from cuasc.ir.builder import Builder
 from cuasc.ir.nodes import Const, Extent, Operand, Var
 from cuasc.ir.private_memory import offset_in
+from cuasc.ir.reach import reachable
 
 
 class Extents:
@@ -73,6 +74,7 @@ class Extents:
         }
         for block in function.blocks.values():
             sources.update((var, tuple(incoming.values())) for var, incoming in block.phis.items())
+        sources = {pointer: each for pointer, each in sources.items() if pointer not in self._extents}
         for instr in function.instructions():
             is_access = instr.op in ("load", "store") and not keeps_registers_in_memory(instr)
             if is_access and (extent := self._sole_extent(instr.args[0], sources)):
@@ -81,13 +83,6 @@ class Extents:
                     instr.extent = extent
 
     def _sole_extent(self, address: Operand, sources: dict[Operand, tuple[Operand, ...]]) -> Extent | None:
-        found, reached, frontier = set[Extent](), set[Operand](), [address]
-        while frontier:
-            if (pointer := frontier.pop()) in self._extents:
-                found.add(self._extents[pointer])
-            elif pointer not in sources:
-                return None
-            elif pointer not in reached:
-                reached.add(pointer)
-                frontier += sources[pointer]
+        pointers = reachable([address], lambda pointer: sources.get(pointer, ()))
+        found = {self._extents.get(pointer) for pointer in pointers - sources.keys()}
         return found.pop() if len(found) == 1 else None

@@ -25,6 +25,7 @@ from cuasc.frontend.transforms import builtin_variables, register_words
 from cuasc.frontend.transforms.source_lines import IN_HAND, IN_MEMORY
 from cuasc.ir.builder import Builder
 from cuasc.ir.nodes import LINE, POINTER, REGISTER, RETURN, Const, Function, Operand, Param, Text, Var
+from cuasc.ir.reach import reachable
 
 # Instructions that stand in for what cannot run. They are errors only if they survive simplification.
 UNSUPPORTED, RECURSION = "error.unsupported", "error.recursion"
@@ -357,10 +358,4 @@ def _zeros(type: Type) -> Values:
 
 def _definitions_first(bodies: Mapping[str, list[str]]) -> list[str]:
     """The reachable blocks, each after a predecessor and so after all that dominate it."""
-    order: dict[str, None] = {}
-    frontier = [next(iter(bodies))]
-    while frontier:
-        if (label := frontier.pop()) not in order:
-            order[label] = None
-            frontier += _TARGET.findall(bodies[label][-1])
-    return list(order)
+    return list(reachable([next(iter(bodies))], lambda label: _TARGET.findall(bodies[label][-1])))
