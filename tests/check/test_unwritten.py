@@ -28,6 +28,7 @@ __global__ __aicore__ void padded(__gm__ float* x, __gm__ float* y, int how)
     if (how == 9) [&](auto... terms) { (Adds(out, in, terms, 16), ...); }(1.0f, 2.0f);  // <- twice
     if (how == 6 && out.GetValue(12) > 2) y[9] = 1;  // <- branch
     if (how == 7) y[9] = x[out.ReinterpretCast<uint32_t>().GetValue(12) >> 27];  // <- address
+    if (how == 10) y[9] = x[256];
     if (how == 8) y[9] = x[out.ReinterpretCast<uint32_t>().GetValue(12)];  // <- wild
     Event(PIPE_V, PIPE_MTE3);
     DataCopy(Gm(y), out, how == 1 || how == 4 || how == 5 || how == 9 ? 16 : 8);  // <- store
@@ -249,6 +250,12 @@ def test_a_line_that_reads_twice_gets_one_note():
     found = findings_of(SOURCE, "padded", 1, *np.ones((2, 256), np.float32), 9)
     assert summary(SOURCE, found) == ["uninitialized store read twice"]
     assert len(found[0].notes) == 2
+
+
+def test_an_allowed_read_past_the_end_is_not_blamed_on_padding():
+    x, y = np.ones(256, np.float32), np.ones(16, np.float32)
+    assert findings_of(SOURCE, "padded", 1, x, y, 10, allow=("out-of-bounds",)) == ()
+    assert np.isnan(y[9])
 
 
 def test_replays_leave_the_results_alone():

@@ -151,7 +151,7 @@ uint8_t* locate(Core& core, Site& site, Hint& hint, uint64_t address, uint32_t s
     if (!is_out_of_bounds || !Context{core, site}.is_tolerated(OUT_OF_BOUNDS)) {
         ask_host(core, REPORT_ACCESS, site, &address, 1u << lane);
     }
-    fill_with_poison(*core.wave, reinterpret_cast<uint8_t*>(&core.nowhere), sizeof core.nowhere);
+    core.nowhere = USUAL_POISON * 0x0001000100010001ull;  // in a replay too, which traces only unwritten bytes
     return reinterpret_cast<uint8_t*>(&core.nowhere);
 }
 
