@@ -189,6 +189,36 @@ def test_a_race_of_the_scalar_unit_with_a_function_only_warns():
     assert (errors, summary(SOURCE, doubts)) == ([], ["data-race early negate"])
 
 
+FAR_BACK = (
+    HELPERS
+    + """
+// Many rows are copied or computed between the two accesses of a hazard. Only the last tile lacks the flag.
+__global__ __aicore__ void far_back(__gm__ float* x, __gm__ float* y, int tiles, int rows, int lacking)
+{
+    const LocalTensor<float> out(TPosition::VECIN, 0, 8), others(TPosition::VECIN, 32, 8 * 256);
+    for (int tile = tiles - 1; tile >= 0; --tile) {
+        Duplicate(out, float(tile), 8);  // <- fill
+        for (int row = 0; row < rows && !tile && lacking != 2; ++row) Duplicate(others[8 * row], 0.0f, 8);
+        if (tile || lacking != 1) Event(PIPE_V, PIPE_MTE3);
+        DataCopy(Gm(y)[8 * tile], out, 8);  // <- store
+        if (tile == 1) Event(PIPE_V, PIPE_MTE2);
+        for (int row = 0; row < rows && tile == 1; ++row) DataCopy(others[8 * row], Gm(x), 8);
+        if (tile == 1) Event(PIPE_MTE2, PIPE_V);
+        if (tile != 1 || lacking != 2) Event(PIPE_MTE3, PIPE_V);
+    }
+}
+"""
+)
+
+
+@pytest.mark.parametrize("tiles", [2, 5])
+@pytest.mark.parametrize("rows", [3, 16, 47, 256])
+def test_a_hazard_is_found_across_many_other_accesses(tiles, rows):
+    x, y = np.ones((2, 64), np.float32)
+    found = [summary(FAR_BACK, run(FAR_BACK, "far_back", 1, x, y, tiles, rows, lacking)[0]) for lacking in range(3)]
+    assert found == [[], ["pipe-hazard store fill"], ["pipe-hazard fill store"]]
+
+
 CUBE_QUEUE = (
     HELPERS
     + """

@@ -39,10 +39,20 @@ struct Turns {
     bool is_interrupted, is_direct, holds_order;
     const uint8_t* wanted;  // an allocation that it waits to write
     Stretch granted[2][2];  // all around its judged hints, by whether in GM and whether for loads too
+    uint64_t retired_counts[2];
+    Clock retired_ends[2];  // of their times
+};
+
+// A ring of the accesses that have left one part of the table of hazards.
+struct Retired {
+    static constexpr uint32_t SLOTS = 256;
+    alignas(64) uint32_t keys[SLOTS], spans[SLOTS];
+    InFlight accesses[SLOTS];
 };
 
 struct alignas(64) CpuCore : Core, Turns {
     Fiber fiber;
+    Retired retired[2];
 };
 
 // The writes to GM that a block has made ahead of its turn: for each a `Deferred`, and then its bytes.

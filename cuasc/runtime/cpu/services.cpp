@@ -5,6 +5,7 @@
 #include "machine/machine.cpp"
 #include "machine/watch.cpp"
 #include "machine/hazards.cpp"
+#include "cpu/retired.cpp"
 
 namespace cuasc {
 

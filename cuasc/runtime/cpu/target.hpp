@@ -93,7 +93,7 @@ template <class Work>
 INLINE void for_each_lane(unsigned count, Work work) { for_each(count, work); }
 INLINE void move_lanes(void* target, const void* source, unsigned long long size) { memmove(target, source, size); }
 
-// A bit for each index at which `test` holds. `count` is 16 or 32.
+// A bit for each index at which `test` holds. `count` is 8, 16 or 32.
 #define HAS_BITS_WHERE
 template <unsigned count, class Test>
 INLINE unsigned bits_where(Test test) {
@@ -101,7 +101,8 @@ INLINE unsigned bits_where(Test test) {
 #pragma unroll
     for (unsigned at = 0; at < count; ++at) answers[at] = -int(test(at));
     const auto bits = __builtin_convertvector(answers < 0, bool __attribute__((ext_vector_type(count))));
-    if constexpr (count == 16) return __builtin_bit_cast(unsigned short, bits);
+    if constexpr (count == 8) return __builtin_bit_cast(unsigned char, bits);
+    else if constexpr (count == 16) return __builtin_bit_cast(unsigned short, bits);
     else return __builtin_bit_cast(unsigned, bits);
 }
 

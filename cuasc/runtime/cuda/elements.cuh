@@ -15,6 +15,9 @@ INLINE void withdraw(Core&, Stretch bytes, uint32_t pipe, bool) {
 }
 
 INLINE void complete_writes(Core&) {}
+// Shared memory has no room for them.
+INLINE void retire(Core&, uint32_t, const InFlight&) {}
+INLINE void compare_retired(Core&, uint32_t, const InFlight&) {}
 
 INLINE void take_sample(const Site& site, bool writing, uint64_t address) {
     if (threadIdx.x % 32 == 0) simt::take_sample(slot().block, &site - slot().wave.sites, writing, address);

@@ -7,6 +7,9 @@ namespace cuasc {
 INLINE void withdraw(Core&, Stretch, uint32_t pipe, bool loads_too);
 // Afterwards GM holds all that the core has written.
 INLINE void complete_writes(Core&);
+// It may keep what leaves the table's parts for the chip, and compare later accesses with that.
+INLINE void retire(Core&, uint32_t part, const InFlight&);
+INLINE void compare_retired(Core&, uint32_t pipe, const InFlight&);
 
 // The parts of the table, of `TABLE_PART` slots each. Copies have their own, so that much computing does not hide one.
 enum TablePart : uint32_t { COMPUTED, COPIED, GLOBAL };
@@ -33,12 +36,17 @@ INLINE uint32_t column_of(const InFlight& access) { return access.how & PIPE_BIT
 // Near enough for a first test: it keeps the on-chip memories apart, and the distances within an allocation.
 INLINE uint32_t key_of(uint64_t address) { return address + (address >> CUBE_MEMORY_SHIFT << 24); }
 
-// A bit for each slot of so many parts whose bytes may meet these.
+// A bit for each of so many accesses whose bytes may meet these.
+template <uint32_t count>
+INLINE uint32_t bits_near(const uint32_t* keys, const uint32_t* spans, uint32_t key, uint32_t span) {
+    const auto is_near = [=](uint32_t at) ALWAYS_INLINE { return key + span - 1 - keys[at] < span - 1 + spans[at]; };
+    return bits_where<count>(is_near);
+}
+
 template <TablePart part, uint32_t parts>
 INLINE uint64_t slots_near(const Core& core, uint32_t key, uint32_t span) {
-    const uint32_t *keys = core.keys + part * TABLE_PART, *spans = core.spans + part * TABLE_PART;
-    const auto is_near = [=](uint32_t at) ALWAYS_INLINE { return key + span - 1 - keys[at] < span - 1 + spans[at]; };
-    return uint64_t(bits_where<parts * TABLE_PART>(is_near)) << part * TABLE_PART;
+    constexpr uint32_t first = part * TABLE_PART;
+    return uint64_t(bits_near<parts * TABLE_PART>(core.keys + first, core.spans + first, key, span)) << first;
 }
 
 // A CPU loads a part of the table at once, and would wait for all earlier stores if one word had been stored by itself.
@@ -185,9 +193,9 @@ void forget_work(Core& core, uint32_t pipe) {
     withdraw(core, ALL_OF_UB, pipe, true), withdraw(core, ALL_OF_GM, pipe, true);
 }
 
-INLINE void compare(Core& core, uint32_t pipe, uint64_t slots, const InFlight& access) {
+INLINE void compare(Core& core, uint32_t pipe, const InFlight* table, uint64_t slots, const InFlight& access) {
     for (const uint32_t in_order = columns_in_order(core, pipe); slots; slots &= slots - 1) {
-        const InFlight& old = core.in_flight[__ffsll(slots) - 1];
+        const InFlight& old = table[__ffsll(slots) - 1];
         if (LIKELY(!((old.how | access.how) & IS_WRITE) || is_over(core, pipe, in_order, old))) continue;
         suspect(core, old, InFlight(access));  // a copy, so that `access` can stay in registers
     }
@@ -205,7 +213,8 @@ INLINE void enter_in_slot(Core& core, uint32_t part, uint32_t index, const InFli
 
 // Compares an access with those in the table, and enters it. Few bytes of GM come twice, so its part is a ring.
 INLINE void judge_in_gm(Core& core, uint32_t pipe, const InFlight& access) {
-    compare(core, pipe, slots_near<GLOBAL, 1>(core, key_of(access.start), access.span) & core.used_slots, access);
+    const uint64_t near = slots_near<GLOBAL, 1>(core, key_of(access.start), access.span) & core.used_slots;
+    compare(core, pipe, core.in_flight, near, access);
     enter_in_slot(core, GLOBAL, core.turns[GLOBAL]++ % TABLE_PART, access);
 }
 
@@ -215,7 +224,7 @@ INLINE uint8_t& recent_slot(Core& core, uint64_t address, uint32_t how) {
 
 INLINE_ON_GPU void judge_on_chip(Core& core, uint32_t pipe, const InFlight& access) {
     const uint64_t near = slots_near<COMPUTED, 2>(core, key_of(access.start), access.span) & core.used_slots;
-    compare(core, pipe, near, access);
+    compare(core, pipe, core.in_flight, near, access), compare_retired(core, pipe, access);
     // Whatever conflicts from now on with an access of the same kind that lies in this one, conflicts with this too.
     uint32_t same = TABLE_SLOTS, covered = 0;
     for (uint32_t left = near; left; left &= left - 1) {
@@ -241,6 +250,7 @@ INLINE_ON_GPU void judge_on_chip(Core& core, uint32_t pipe, const InFlight& acce
     const uint32_t spare = ~(core.used_slots >> part * TABLE_PART) & PART_SLOTS;
     const uint32_t index = spare ? __ffsll(spare) - 1 : core.turns[part]++ % TABLE_PART;
     core.familiar_slots &= ~(near | 1u << (part * TABLE_PART + index));
+    if (!spare) retire(core, part, core.in_flight[part * TABLE_PART + index]);
     enter_in_slot(core, part, index, access);
 }
 
@@ -290,7 +300,8 @@ void track(Core& core, Site& site, uint32_t given, uint64_t address, uint64_t si
         if (UNLIKELY(!is_same || !is_familiar || core.buffers_under[slot] & freed_for(core, pipe))) {
             return track_any(core, site, how, address, size, 1, 0);
         }
-        compare(core, pipe, (core.neighbours[slot] & core.used_slots) | uint64_t(bool(how & IS_WRITE)) << slot, access);
+        const uint64_t near = (core.neighbours[slot] & core.used_slots) | uint64_t(bool(how & IS_WRITE)) << slot;
+        compare(core, pipe, core.in_flight, near, access);
         entry.site = site.number, entry.time = core.now;
     }
     withdraw(core, stretch_of(access), pipe, how & IS_WRITE);
