@@ -7,7 +7,7 @@ import itertools
 import re
 import statistics
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -44,8 +44,10 @@ def cost_of(job: Job) -> Cost:
     return Cost(seconds(job), _status("VmHWM") - before)
 
 
-def median_of(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+def medians(*measures: Callable[[], Cost]) -> list[Cost]:
+    """The measures take turns, so that a slow spell of the machine falls on them all. The first round warms up."""
+    rounds = [[measure() for measure in measures] for _ in range(1 + REPEATS)][1:]
+    return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
 
 
 def report(work: str, checked: Cost, plain: Cost, large: Cost, small: Cost) -> None:
@@ -56,7 +58,7 @@ def report(work: str, checked: Cost, plain: Cost, large: Cost, small: Cost) -> N
 
 def on_arrays(work: str, job_of: Callable[..., Job]) -> None:
     jobs = job_of(1, check=True), job_of(1), job_of(GROWTH, check=True)
-    checked, plain, large = (median_of(cost_of(job) for _ in range(REPEATS)) for job in jobs)
+    checked, plain, large = medians(*(partial(cost_of, job) for job in jobs))
     report(work, checked, plain, large, checked)
 
 
@@ -68,16 +70,15 @@ def tensor_add() -> None:
     on_arrays("double-buffered add", lambda scale, **options: add_job(*add_inputs(scale), **options))
 
 
-def fill_cost(kernel: Callable[..., object], settings: Settings) -> Cost:
-    workload, costs = Workload(settings, DIM, HOST), []
+def fill_cost(kernel: Callable[..., object], workload: Workload) -> Cost:
+    costs = []
 
     def insert(*arguments: object) -> float:
         costs.append(cost_of(partial(kernel, *arguments)))
         return costs[-1].seconds
 
-    for _ in range(REPEATS + 1):
-        fill(workload, insert)
-    return median_of(costs[1:])
+    fill(workload, insert)
+    return costs[-1]
 
 
 def hash_table() -> None:
@@ -89,8 +90,10 @@ def hash_table() -> None:
         full = Settings(zipf=zipf)
         # The capacity must be a power of two, so the two sizes have loads of 0.4 and 0.5.
         few = replace(full, keys=full.keys // GROWTH, capacity=full.capacity // 8)
-        large = fill_cost(checked, full)
-        report(f"{case}, {keys} keys", large, fill_cost(plain, full), large, fill_cost(checked, few))
+        whole, tenth = Workload(full, DIM, HOST), Workload(few, DIM, HOST)
+        fills = (checked, whole), (plain, whole), (checked, tenth)
+        large, unchecked, small = medians(*(partial(fill_cost, *each) for each in fills))
+        report(f"{case}, {keys} keys", large, unchecked, large, small)
 
 
 FIGURES = {figure.__name__: figure for figure in (gather, tensor_add, hash_table)}
