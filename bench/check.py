@@ -24,7 +24,7 @@ from cuasc.benchmark.workload import Workload
 from cuasc.resources import kernels_directory
 
 LIMIT, GROWTH, GROWTH_LIMIT = 10, 10, 12
-DIM, REPEATS, WARM_BYTES = 128, 5, 1 << 30
+DIM, REPEATS, WARM_BYTES = 128, 15, 1 << 30
 
 
 class Cost(NamedTuple):
