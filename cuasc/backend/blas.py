@@ -16,8 +16,11 @@ def matmul(xp: ArrayModule, a: Array, b: Array) -> Array:
         return np.matmul(a, b)
     try:
         cublas, handle = xp.cuda.cublas, xp.cuda.Device().cublas_handle
-    except ImportError:
-        raise SetupError("a matrix product needs cuBLAS: install cuasc with its cuda12 or cuda13 extra") from None
+    except (ImportError, RuntimeError) as error:  # from 14.3 on, CuPy looks for the library at the first call
+        reason = str(error).partition("\n")[0]
+        raise SetupError(
+            f"cuBLAS does not start ({reason}); a matrix product needs it, and the cuda12 and cuda13 extras bring it"
+        ) from None
     # CUPY_TF32 and CuPy's compute type apply only to single matrices. Batches follow this thread's handle.
     mode = cublas.getMathMode(handle)
     cublas.setMathMode(handle, _PEDANTIC_MATH)

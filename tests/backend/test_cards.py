@@ -99,12 +99,13 @@ def test_auto_falls_back_with_one_line_and_cupy_does_not(cupy, monkeypatch, card
         select_backend("cupy", Cache(print), print, gpu)
 
 
-def test_a_product_without_cublas_says_what_to_install(cupy, monkeypatch):
+@pytest.mark.parametrize("error", [ImportError, RuntimeError])
+def test_a_product_without_cublas_says_what_to_install(cupy, monkeypatch, error):
     def missing(_):
-        raise ImportError("libcublas.so")
+        raise error("no libcublas.so\nwas found")
 
     monkeypatch.setattr(cupy.cuda.Device, "cublas_handle", property(missing))
-    with pytest.raises(SetupError, match="needs cuBLAS: install"):
+    with pytest.raises(SetupError, match=r"^cuBLAS does not start \(no libcublas.so\); .* cuda13 extras bring it$"):
         matmul(cupy, *[cupy.zeros((2, 2), np.float32)] * 2)
 
 
@@ -117,6 +118,6 @@ def test_doctor_tries_each_card(standin):
 
 def test_on_the_real_cupy():
     checks = Path(real_cupy.__file__).with_name("checks.py")
-    variables = {"STANDIN_GPUS": "90 80 130 101 72", "CUPY_TF32": "1", "CUPY_CACHE_IN_MEMORY": "1"}
+    variables = {"STANDIN_GPUS": "90 80 130 101 72", "CUPY_TF32": "1"}
     done = real_cupy.run_python("-m", "pytest", "--noconftest", "-q", "-p", "no:cacheprovider", checks, **variables)
     assert done.returncode == 0, done.stdout + done.stderr

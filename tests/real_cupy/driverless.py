@@ -9,6 +9,7 @@ import os
 import re
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 from cupy_backends.cuda.api import driver, runtime
 
@@ -16,7 +17,7 @@ CAPABILITIES = [int(each) for each in os.environ.get("STANDIN_GPUS", "90").split
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # of cudaDeviceAttr
 _C_TYPES = {"int": ctypes.c_int, "unsigned int": ctypes.c_uint, "PyObject *": ctypes.py_object}
 
-kernels = []  # what CuPy has asked to have compiled, as (source, options)
+kernels = []  # what CuPy has asked to have compiled, as (source, options, keywords)
 products = []  # its calls of cuBLAS, as (name, arguments, the handle's math mode)
 state = SimpleNamespace(
     device=0,
@@ -101,13 +102,14 @@ _replace(
     moduleLoadData=_load,
 )
 os.environ["CUPY_ACCELERATORS"] = ""  # CUB, like Thrust, has a copy of the CUDA runtime inside it
+os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
 
 import cupy  # noqa: E402
 from cupy.cuda import compiler, cublas, thrust  # noqa: E402
 
 
-def _note_kernel(source, options=(), **_):
-    kernels.append((source, options))
+def _note_kernel(source, options=(), **keywords):
+    kernels.append((source, options, keywords))
     module = cupy.cuda.function.Module()
     module.load(b"")
     return module
@@ -122,12 +124,14 @@ vars(thrust).update(_giving(None, "sort argsort"))
 vars(cublas).update(
     {name: _noting_product(name) for name in vars(cublas) if "gemm" in name},
     **_giving(1, "create destroy"),
+    **_giving(130000, "getVersion"),
     getMathMode=lambda handle: state.math_mode,
     setMathMode=lambda handle, mode: setattr(state, "math_mode", mode),
 )
 
 
-def ptx(source, options):
-    """One of `kernels`, compiled with the option that CuPy adds. It raises CompileException."""
-    program = compiler._NVRTCProgram(source, method="ptx")
-    return program.compile((*options, "-ftz=true", "-arch=compute_90"))[0].decode()
+def ptx(source, options, keywords):
+    """One of `kernels`, compiled with the options and headers that CuPy adds. It raises CompileException."""
+    with mock.patch.object(compiler, "_get_arch_for_options_for_nvrtc", return_value=("-arch=compute_90", "ptx")):
+        compile_as_usual(source, options, **keywords)
+    return state.image.decode()

@@ -65,10 +65,10 @@ def _records(path):
 
 def _compile_the_doubtful(compiled):
     while driverless.kernels:
-        source, options = driverless.kernels.pop()
+        source, options, keywords = driverless.kernels.pop()
         if _DOUBTFUL.search(source) and (kernel := tuple(_NAME_AND_TYPES.findall(source))) not in compiled:
             compiled.add(kernel)
-            driverless.ptx(source, (*options, "--fdevice-syntax-only"))
+            driverless.ptx(source, (*options, "--fdevice-syntax-only"), keywords)
 
 
 def mismatches(path):
