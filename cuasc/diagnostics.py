@@ -174,3 +174,8 @@ def notify(message: str) -> None:
 
 
 notify_once = functools.cache(notify)
+
+
+def reason_of(error: Exception) -> str:
+    """One line of a library's error, to quote in a message."""
+    return next(filter(str.strip, str(error).splitlines()), type(error).__name__)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cuasc.diagnostics import SetupError
+from cuasc.diagnostics import SetupError, reason_of
 from cuasc.numerics.types import Array, ArrayModule
 
 _PEDANTIC_MATH = 2  # of cublasMath_t; CuPy has no name for it
@@ -17,9 +17,9 @@ def matmul(xp: ArrayModule, a: Array, b: Array) -> Array:
     try:
         cublas, handle = xp.cuda.cublas, xp.cuda.Device().cublas_handle
     except (ImportError, RuntimeError) as error:  # from 14.3 on, CuPy looks for the library at the first call
-        reason = str(error).partition("\n")[0]
         raise SetupError(
-            f"cuBLAS does not start ({reason}); a matrix product needs it, and the cuda12 and cuda13 extras bring it"
+            f"cuBLAS does not start ({reason_of(error)}); "
+            "a matrix product needs it, and the cuda12 and cuda13 extras bring it"
         ) from None
     # CUPY_TF32 and CuPy's compute type apply only to single matrices. Batches follow this thread's handle.
     mode = cublas.getMathMode(handle)

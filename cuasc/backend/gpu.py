@@ -16,7 +16,7 @@ import numpy as np
 from cuasc.backend.host import HOST, Backend
 from cuasc.backend.nvrtc import OPTIONS, compile_cubin, target_for
 from cuasc.cache import Cache, digest
-from cuasc.diagnostics import SetupError
+from cuasc.diagnostics import SetupError, reason_of
 from cuasc.numerics.types import DTYPES, Array, ArrayModule, Value, unsigned_type
 
 OLDEST_CAPABILITY = 70  # the first with 16-bit atomics and grid-constant parameters
@@ -39,8 +39,7 @@ def _as_setup_error(subject: str) -> Iterator[None]:
     except SetupError:
         raise
     except Exception as error:  # a broken driver or install fails in many ways
-        reason = next(filter(str.strip, str(error).splitlines()), type(error).__name__)
-        raise SetupError(f"{subject} ({reason})") from None
+        raise SetupError(f"{subject} ({reason_of(error)})") from None
 
 
 def _working_cupy() -> ArrayModule:
